@@ -1,0 +1,76 @@
+"""Says which program, arguments and TensorFlow release make each test dump."""
+
+import signal
+from dataclasses import dataclass
+
+CURRENT_VERSION = "2.19"
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    program: str
+    runs: tuple[str, ...] = ("",)  # The arguments of each run into the one folder.
+    version: str = CURRENT_VERSION
+    exit_status: int = 0
+    turns: int | None = None  # Of the main loop; such a case has this in place of a key.
+    compact: bool = False  # Whether to replace the UUIDs of stack frames by small numbers.
+
+    @property
+    def is_v1(self) -> bool:
+        return self.name.startswith("v1/")
+
+
+def v1_case(name: str) -> Case:
+    return Case(f"v1/{name}", "sessions.py", (name,))
+
+
+def countdown_case(name: str, *runs: str, version: str = CURRENT_VERSION) -> Case:
+    return Case(f"v2/{name}", "countdown.py", runs, version)
+
+
+def fit_case(name: str, variant: str, turns: int, version: str = CURRENT_VERSION) -> Case:
+    return Case(f"v2/steps-{name}", "steps_fit.py", (variant,), version, turns=turns, compact=True)
+
+
+CASES = [
+    v1_case("chain"),
+    Case("v1/chain-1.1", "sessions.py", ("chain",), "1.1"),
+    Case("v1/chain-1.14", "sessions.py", ("chain",), "1.14"),
+    v1_case("training"),
+    v1_case("one-root"),
+    v1_case("dtypes"),
+    v1_case("shapes"),
+    v1_case("summaries"),
+    v1_case("nan-count"),
+    v1_case("uninitialized"),
+    v1_case("two-devices"),
+    v1_case("loop"),
+    v1_case("odd-names"),
+    v1_case("no-graph"),
+    Case("v2/demo", "train.py"),
+    countdown_case("no-tensor", "NO_TENSOR"),
+    countdown_case("curt-health", "CURT_HEALTH"),
+    countdown_case("concise-health", "CONCISE_HEALTH"),
+    countdown_case("full-health", "FULL_HEALTH"),
+    countdown_case("shape", "SHAPE"),
+    countdown_case("full-tensor", "FULL_TENSOR"),
+    countdown_case("full-health-2.9", "FULL_HEALTH", version="2.9"),
+    countdown_case("filter-dtypes", "FULL_TENSOR --only-float32"),
+    countdown_case("ring", "FULL_HEALTH --buffer 20 --turns 12"),
+    countdown_case("healthy", "FULL_HEALTH --turns 2"),
+    countdown_case("two-runs", "FULL_HEALTH --turns 2", "FULL_HEALTH"),
+    Case("v2/dtypes", "many_dtypes.py"),
+    Case("v2/large", "large.py"),
+    Case("v2/two-workers", "two_workers.py"),
+    Case("v2/killed", "killed.py", exit_status=-signal.SIGKILL),
+    fit_case("fit", "plain", turns=4),
+    fit_case("fit-validation", "validation", turns=6),
+    fit_case("fit-grouped", "grouped", turns=10),
+    fit_case("fit-validation-2.9", "validation", turns=6, version="2.9"),
+    fit_case("fit-grouped-2.9", "grouped", turns=10, version="2.9"),
+    Case("v2/steps-eager", "steps_eager.py", turns=6),
+    Case("v2/steps-loop-in-function", "steps_loop_in_function.py", turns=5),
+    Case("v2/steps-session", "steps_session.py", turns=5),
+    Case("v2/steps-inference", "steps_inference.py", turns=4),
+]
