@@ -1,0 +1,65 @@
+/* One model of a computation graph, whichever format it came from. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/array.h"
+#include "base/map.h"
+
+/* A line of a program. */
+struct frame {
+    const char *file; /* NULL if the dump lost it */
+    int32_t line;
+    bool is_users; /* outside Python, TensorFlow and every other installed package */
+};
+
+/* An input is kept by name, because it may name a node that the graph does not have. */
+struct edge {
+    const char *node;
+    int32_t slot;
+};
+
+/* A debug op that the dump's graph had on one of a node's outputs. */
+struct watch {
+    const struct watch *next;
+    int32_t slot;
+    bool muted; /* it writes nothing while the tensor is healthy */
+};
+
+struct node {
+    const char *name;
+    const char *op;
+    const char *device; /* NULL if not known */
+    struct edge *inputs, *control_inputs;
+    size_t input_count, control_count;
+    const struct node *sender; /* the _Send of a _Recv */
+    const struct watch *watches;
+    /* Only tfdbg2 tells these. */
+    const struct frame *source; /* the user's innermost frame */
+    const int32_t *output_ids;
+    size_t output_count;
+};
+
+/* A zeroed graph is empty. */
+struct graph {
+    const char *name, *id; /* of a function; NULL otherwise */
+    const struct graph *outer;
+    uint32_t number;            /* its place among the graphs of its run */
+    ARRAY(struct node *) nodes; /* in order of creation */
+    struct map nodes_by_name;
+    struct arena arena; /* for the nodes and all that they point to */
+};
+
+static inline struct node *graph_find(const struct graph *graph, const char *name) {
+    return graph ? map_get_text(&graph->nodes_by_name, name) : NULL;
+}
+
+/* The node is in the graph's arena, and no other has its name. */
+bool graph_add(struct graph *graph, struct node *node, struct error *error);
+
+/* Splits "node:slot" in place. */
+struct edge edge_from_name(char *name);
+
+/* Equal for graphs with the same nodes, edges and watches in the same order. */
+uint64_t graph_fingerprint(const struct graph *graph);
+
+void graph_free(struct graph *graph);

@@ -1,0 +1,107 @@
+#include "store/reader.h"
+
+/* Reads start at a multiple of ALIGNMENT, because the kernel copies aligned memory faster. */
+enum { FIRST_READ = 4096, ALIGNMENT = 64, BUFFER_SIZE = WINDOW_SIZE + 2 * ALIGNMENT };
+
+static void sum_window(struct member_reader *reader) {
+    const struct window *window = &reader->window;
+    struct span *left = &reader->unsummed;
+    if (!left->size || !window_holds(window, left->offset, 1))
+        return;
+    const size_t skip = left->offset - window->start;
+    const size_t size = MIN(left->size, window->size - skip);
+    reader->sum = reader->crc32c(reader->sum, window->bytes + skip, size);
+    *left = (struct span){left->offset + size, left->size - size};
+}
+
+static bool fill(struct member_reader *reader, struct span span, struct error *error) {
+    struct window *window = &reader->window;
+    window->start = span.offset;
+    if (!reader->store->ops->read(reader->store, reader->handle, span, reader->buffer,
+                                  &window->size, error)) {
+        window->size = 0;
+        return false;
+    }
+    sum_window(reader);
+    return true;
+}
+
+static bool fail_as_cut(struct error *error) {
+    return FAIL(error, FAULT_TORN, "the file is shorter than when it was opened");
+}
+
+/* Sums what the window is about to skip, up to `end`. */
+static bool sum_up_to(struct member_reader *reader, uint64_t end, struct error *error) {
+    while (reader->unsummed.size && reader->unsummed.offset < end) {
+        const struct span gap = {reader->unsummed.offset,
+                                 MIN(end - reader->unsummed.offset, WINDOW_SIZE)};
+        if (!fill(reader, gap, error))
+            return false;
+        if (reader->window.size < gap.size)
+            return fail_as_cut(error);
+    }
+    return true;
+}
+
+static bool slide(struct window *window, uint64_t offset, size_t size, struct error *error) {
+    struct member_reader *reader = (struct member_reader *)window;
+    const bool onward = offset >= window->start && offset - window->start <= window->size;
+    reader->read_ahead = onward ? MIN(2 * reader->read_ahead, WINDOW_SIZE) : FIRST_READ;
+    /* A reader that steps backwards will want what lies just before. */
+    const uint64_t behind = offset < window->start && size < FIRST_READ ? FIRST_READ : ALIGNMENT;
+    const uint64_t start = offset - offset % behind;
+    const struct span span = {start, MAX(offset - start + size, reader->read_ahead)};
+    return sum_up_to(reader, start, error) && fill(reader, span, error) &&
+           (window_holds(window, offset, size) || fail_as_cut(error));
+}
+
+static void close_member(struct member_reader *reader) {
+    if (reader->is_open)
+        reader->store->ops->close(reader->handle);
+    reader->is_open = false;
+}
+
+bool member_open(struct member_reader *reader, uint32_t member, struct error *error) {
+    reader->unsummed.size = 0;
+    if (reader->is_open && reader->member == member)
+        return true;
+    close_member(reader);
+    if (!reader->buffer)
+        reader->buffer = aligned_alloc(ALIGNMENT, BUFFER_SIZE);
+    if (!reader->buffer)
+        return out_of_memory(error);
+    reader->window = (struct window){.bytes = reader->buffer, .slide = slide};
+    reader->read_ahead = FIRST_READ;
+    reader->member = member;
+    reader->is_open = reader->store->ops->open(reader->store, member, &reader->handle, error);
+    return reader->is_open;
+}
+
+bool member_size(struct member_reader *reader, uint64_t *size, struct error *error) {
+    if (!fill(reader, (struct span){0, FIRST_READ}, error))
+        return false;
+    *size = reader->window.size;
+    return *size < FIRST_READ ||
+           reader->store->ops->size(reader->store, reader->handle, size, error);
+}
+
+void member_start_checksum(struct member_reader *reader, crc32c_function *crc32c,
+                           struct span span) {
+    reader->crc32c = crc32c;
+    reader->unsummed = span;
+    reader->sum = 0;
+    sum_window(reader);
+}
+
+bool member_finish_checksum(struct member_reader *reader, uint32_t *sum, struct error *error) {
+    const bool ok = sum_up_to(reader, reader->unsummed.offset + reader->unsummed.size, error);
+    reader->unsummed.size = 0;
+    *sum = reader->sum;
+    return ok;
+}
+
+void member_reader_release(struct member_reader *reader) {
+    close_member(reader);
+    free(reader->buffer);
+    reader->buffer = NULL;
+}

@@ -1,0 +1,61 @@
+#include "store/store.h"
+
+struct store *store_new(const struct store_ops *ops, size_t size, struct error *error) {
+    struct store *store = calloc(1, size);
+    if (!store) {
+        out_of_memory(error);
+        return NULL;
+    }
+    store->ops = ops;
+    store->prefix = "";
+    if (!ARRAY_PUSH(store->folders, ((struct folder){.path = "", .name = ""}), error)) {
+        free(store);
+        return NULL;
+    }
+    return store;
+}
+
+static bool has_room(size_t count, struct error *error) {
+    return count < UINT32_MAX || FAIL(error, FAULT_FATAL, "more than %u files", UINT32_MAX);
+}
+
+bool store_add_folder(struct store *store, uint32_t parent, const char *name, struct error *error) {
+    const char *path = arena_format(&store->arena, error, "%s%s%s",
+                                    store->folders.items[parent].path, parent ? "/" : "", name);
+    if (!path || !has_room(store->folders.count, error))
+        return false;
+    const struct folder folder = {
+        .path = path, .name = path + strlen(path) - strlen(name), .parent = parent};
+    return ARRAY_PUSH(store->folders, folder, error);
+}
+
+bool store_add_member(struct store *store, uint32_t folder, const char *name, struct error *error) {
+    const struct member member = {arena_string(&store->arena, name, error), folder};
+    return member.name && has_room(store->members.count, error) &&
+           ARRAY_PUSH(store->members, member, error);
+}
+
+char *store_path_in(const struct store *store, uint32_t folder, const char *name,
+                    struct arena *arena, struct error *error) {
+    const char *path = store->folders.items[folder].path;
+    if (!*store->prefix && !*path && !*name)
+        return arena_string(arena, ".", error);
+    return arena_format(arena, error, "%s%s%s%s", store->prefix, path, folder && *name ? "/" : "",
+                        name);
+}
+
+char *store_member_path(const struct store *store, uint32_t member, struct arena *arena,
+                        struct error *error) {
+    const struct member *named = &store->members.items[member];
+    return store_path_in(store, named->folder, named->name, arena, error);
+}
+
+void store_free(struct store *store) {
+    if (!store)
+        return;
+    store->ops->free(store);
+    free(store->folders.items);
+    free(store->members.items);
+    arena_release(&store->arena);
+    free(store);
+}

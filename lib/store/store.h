@@ -1,0 +1,65 @@
+/* Where a dump's bytes lie. Readers see only a list of members, and read ranges of them. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/array.h"
+#include "base/bytes.h"
+
+/* Folder 0 is the top, with an empty path; every other comes after its parent. */
+struct folder {
+    const char *path; /* from the top */
+    const char *name;
+    uint32_t parent;
+    int failure; /* the errno that kept it from being listed */
+};
+
+struct member {
+    const char *name;
+    uint32_t folder;
+};
+
+struct store;
+
+/* All but `free` may be called from several threads at once. */
+struct store_ops {
+    bool (*open)(const struct store *store, uint32_t member, int *handle, struct error *error);
+    /* `*got` is short of `span.size` only at the end of the member. */
+    bool (*read)(const struct store *store, int handle, struct span span, uint8_t *buffer,
+                 size_t *got, struct error *error);
+    bool (*size)(const struct store *store, int handle, uint64_t *size, struct error *error);
+    void (*close)(int handle);
+    void (*free)(struct store *store);
+};
+
+struct store {
+    const struct store_ops *ops;
+    const char *prefix;     /* what goes before a path from the top, in messages */
+    const char *named_file; /* the member of the top folder that the user named, if any */
+    ARRAY(struct folder) folders;
+    ARRAY(struct member) members;
+    struct arena arena;
+};
+
+/* A folder with everything below it, or a file with the files beside it. */
+struct store *store_open_path(const char *path, struct error *error);
+
+/* One file, as member 0. */
+struct store *store_open_file(const char *path, struct error *error);
+
+/* An empty member 0, held in memory. It can be appended to until it is first read. */
+struct store *store_in_memory(const char *name, struct error *error);
+bool store_append(struct store *store, const void *bytes, size_t size, struct error *error);
+uint64_t store_appended(const struct store *store);
+
+void store_free(struct store *store);
+
+/* The path of `name` in a folder, for messages. */
+char *store_path_in(const struct store *store, uint32_t folder, const char *name,
+                    struct arena *arena, struct error *error);
+char *store_member_path(const struct store *store, uint32_t member, struct arena *arena,
+                        struct error *error);
+
+/* For implementations: `size` is that of a struct that begins with the store. */
+struct store *store_new(const struct store_ops *ops, size_t size, struct error *error);
+bool store_add_folder(struct store *store, uint32_t parent, const char *name, struct error *error);
+bool store_add_member(struct store *store, uint32_t folder, const char *name, struct error *error);
