@@ -1,0 +1,138 @@
+#include "dump/dump.h"
+
+#include "dump/v1/v1.h"
+#include "dump/v2/v2.h"
+
+/* Each looks through the store's members, and adds a source for whatever is its own. */
+static bool (*const readers[])(struct dump *dump, struct error *error) = {v1_claim, v2_claim};
+
+struct dump *dump_new(const char *path, struct store *store, unsigned threads,
+                      struct error *error) {
+    struct dump *dump = calloc(1, sizeof *dump);
+    if (!dump) {
+        store_free(store);
+        out_of_memory(error);
+        return NULL;
+    }
+    catalog_init(&dump->catalog);
+    dump->store = store;
+    dump->kernels = kernels_for(cpu_level());
+    dump->crc32c = crc32c_for(cpu_level());
+    threads = MIN(threads ? threads : cpu_count(), MAX_THREADS);
+    dump->path = arena_string(&dump->arena, path, error);
+    dump->pool = pool_new(threads, error);
+    dump->workspaces = calloc(threads, sizeof *dump->workspaces);
+    if (!dump->path || !dump->pool || !dump->workspaces) {
+        dump_close(dump);
+        out_of_memory(error);
+        return NULL;
+    }
+    dump->threads = threads;
+    for (unsigned i = 0; i < threads; i++)
+        dump->workspaces[i].reader.store = dump->workspaces[i].second_reader.store = store;
+    return dump;
+}
+
+static bool report_unlisted_folders(struct dump *dump, struct error *error) {
+    for (uint32_t i = 0; i < dump->store->folders.count; i++) {
+        const int failure = dump->store->folders.items[i].failure;
+        if (!failure)
+            continue;
+        const char *path = store_path_in(dump->store, i, "", &dump->arena, error);
+        if (!path || !dump_add_problem(dump,
+                                       problem_new(&dump->arena, error, SEVERITY_DAMAGE,
+                                                   "unreadable", path, "%s", strerror(failure)),
+                                       error))
+            return false;
+    }
+    return true;
+}
+
+static bool explain_no_dump(const struct dump *dump, struct error *error) {
+    if (dump->problems.count)
+        return FAIL(error, FAULT_FATAL, "%s: no dump could be read: %s: %s", dump->path,
+                    dump->problems.items[0]->file, dump->problems.items[0]->message);
+    return FAIL(error, FAULT_FATAL,
+                "%s: %s; expected the tfdbg_events.* files of enable_dump_debug_info, or the "
+                "_tfdbg_* files of a file:// debug URL",
+                dump->path,
+                dump->store->named_file ? "not a file of a dump" : "no dump in this folder");
+}
+
+struct dump *dump_open(const char *path, unsigned threads, struct error *error) {
+    struct store *store = store_open_path(path, error);
+    struct dump *dump = store ? dump_new(path, store, threads, error) : NULL;
+    if (!dump)
+        return NULL;
+    bool ok = report_unlisted_folders(dump, error);
+    for (size_t i = 0; ok && i < COUNT_OF(readers); i++)
+        ok = readers[i](dump, error);
+    if (ok && (dump->sources.count || explain_no_dump(dump, error)))
+        return dump;
+    dump_close(dump);
+    return NULL;
+}
+
+struct stream *dump_read(struct dump *dump, const struct request *request, struct error *error) {
+    struct stream_list list = {0};
+    for (size_t i = 0; i < dump->sources.count; i++) {
+        struct source *source = dump->sources.items[i];
+        if (!stream_list_add(&list, source->read(source, request, error), error)) {
+            stream_list_release(&list);
+            return NULL;
+        }
+    }
+    return stream_list_merge(&list, error);
+}
+
+void dump_close(struct dump *dump) {
+    if (!dump)
+        return;
+    pool_free(dump->pool);
+    for (size_t i = 0; i < dump->sources.count; i++)
+        dump->sources.items[i]->free(dump->sources.items[i]);
+    for (unsigned i = 0; i < dump->threads; i++) {
+        member_reader_release(&dump->workspaces[i].reader);
+        member_reader_release(&dump->workspaces[i].second_reader);
+    }
+    free(dump->workspaces);
+    free(dump->sources.items);
+    free(dump->runs.items);
+    free(dump->problems.items);
+    catalog_release(&dump->catalog);
+    arena_release(&dump->arena);
+    store_free(dump->store);
+    free(dump);
+}
+
+bool dump_add_source(struct dump *dump, struct source *source, struct error *error) {
+    source->dump = dump;
+    if (ARRAY_PUSH(dump->sources, source, error))
+        return true;
+    source->free(source);
+    return false;
+}
+
+struct run *dump_add_run(struct dump *dump, const char *format, const char *name,
+                         struct error *error) {
+    struct run *run = ARENA_NEW(&dump->arena, struct run, error);
+    if (!run)
+        return NULL;
+    *run = (struct run){.dump = dump->path,
+                        .name = name,
+                        .format = format,
+                        .id = (uint32_t)dump->runs.count,
+                        .is_in_order = true,
+                        .step_count = UNKNOWN};
+    return ARRAY_PUSH(dump->runs, run, error) ? run : NULL;
+}
+
+bool dump_add_problem(struct dump *dump, struct problem *problem, struct error *error) {
+    return problem && ARRAY_PUSH(dump->problems, problem, error);
+}
+
+struct problem *dump_damage(const struct dump *dump, uint32_t member, struct arena *arena,
+                            struct error *error) {
+    const char *path = store_member_path(dump->store, member, arena, error);
+    return path ? problem_from_error(arena, path, error) : NULL;
+}

@@ -1,0 +1,91 @@
+/* An opened dump: a store, and a source for each thing in it that a reader recognized. */
+#pragma once
+
+#include "base/pool.h"
+#include "dump/catalog.h"
+#include "dump/stream.h"
+#include "store/reader.h"
+
+/* What a scan wants of the readers. The callbacks run on the scan's own thread. */
+struct request {
+    enum depth depth; /* a reader measures what it has in hand anyway, and may leave the rest */
+    bool audit;       /* also report what is inconsistent or cannot be checked */
+    const struct graph *graph; /* stands in for graphs that a v1 dump lacks; may be NULL */
+    void *context;
+    /* If false, the reader may yield an ENTRY_SKIPPED unread. May be NULL. */
+    bool (*wants)(void *context, const struct site *site, const struct run *run, int64_t step);
+    /* Overrides the reader's own steps: each record but the first that passes starts one. */
+    bool (*starts_step)(void *context, const struct record *record);
+};
+
+/* The steps that a request's `starts_step` gives. A zeroed counter is at step 0. */
+struct step_counter {
+    int64_t marks;
+};
+
+static inline int64_t step_counter_step(const struct step_counter *counter) {
+    return MAX(counter->marks - 1, 0);
+}
+
+struct dump;
+
+/* Records of one format that are read together. */
+struct source {
+    /* The request outlives the stream. */
+    struct stream *(*read)(struct source *source, const struct request *request,
+                           struct error *error);
+    void (*free)(struct source *source);
+    struct dump *dump;
+};
+
+/* What each thread reads with. */
+struct workspace {
+    struct member_reader reader, second_reader;
+    struct catalog_cache cache;
+    /* The last TFRecord tested, since each output of a call would test it again. */
+    struct {
+        uint32_t member;
+        struct span span;
+        bool passed;
+    } verified;
+};
+
+struct dump {
+    const char *path;
+    struct store *store;
+    struct catalog catalog;
+    ARRAY(struct source *) sources;
+    ARRAY(struct run *) runs;         /* by id */
+    ARRAY(struct problem *) problems; /* met while opening; no stream repeats them */
+    struct arena arena;
+    struct pool *pool;
+    unsigned threads;
+    struct workspace *workspaces; /* by thread */
+    const struct kernels *kernels;
+    crc32c_function *crc32c;
+};
+
+/* `threads` is 0 for as many as there are usable cores. Fails if the path holds no dump. */
+struct dump *dump_open(const char *path, unsigned threads, struct error *error);
+
+/* The entries of every source, merged. */
+struct stream *dump_read(struct dump *dump, const struct request *request, struct error *error);
+
+void dump_close(struct dump *dump);
+
+/* The rest is for readers. */
+
+/* A dump with no sources yet. It takes the store, also on failure. */
+struct dump *dump_new(const char *path, struct store *store, unsigned threads, struct error *error);
+
+/* Takes the source, also on failure. */
+bool dump_add_source(struct dump *dump, struct source *source, struct error *error);
+struct run *dump_add_run(struct dump *dump, const char *format, const char *name,
+                         struct error *error);
+
+/* `problem` is in the dump's arena, or is NULL with `error` set. */
+bool dump_add_problem(struct dump *dump, struct problem *problem, struct error *error);
+
+/* Turns the error into damage to a member. NULL if it is fatal. */
+struct problem *dump_damage(const struct dump *dump, uint32_t member, struct arena *arena,
+                            struct error *error);

@@ -1,0 +1,93 @@
+/* The record: one tensor at one moment, whichever format it came from. */
+#pragma once
+
+#include "graph/graph.h"
+#include "tensor/stats.h"
+
+/* Everything that a record points to lasts as long as its dump, so records can be copied freely. */
+
+struct tensor_name {
+    const char *text; /* NODE:SLOT */
+    const char *node;
+    int32_t slot;
+    uint32_t id; /* small, for tables; it differs from one reading to the next */
+};
+
+struct shape {
+    int rank;
+    int64_t dims[]; /* each may be UNKNOWN */
+};
+
+enum record_kind { KIND_NONE, KIND_EAGER, KIND_GRAPH };
+
+/* What the records of one output of one op share. Any pointer but `name` may be NULL. */
+struct site {
+    const struct tensor_name *name;
+    const char *op, *device, *debug_op;
+    const char *graph_name, *graph_id;
+    const struct graph *graph; /* that `node` was looked for in; for an eager call, the callee */
+    const struct node *node;
+    const struct frame *source;
+    enum record_kind kind;
+    uint32_t id;
+    uint32_t track; /* an id shared by the sites that are one tensor over time */
+};
+
+struct run {
+    const char *dump; /* the operand that it was found under */
+    const char *name; /* NULL for a v1 root that is the operand itself */
+    const char *format;
+    const char *version; /* of TensorFlow; NULL if not recorded */
+    uint32_t id;
+    bool is_in_order;   /* false only for rows, which keep the order that they came in */
+    int64_t step_count; /* UNKNOWN where steps are inferred while reading */
+    const struct site *step_marker; /* what starts an inferred step, once one has started */
+};
+
+/* What the dump holds of a tensor. */
+enum contents {
+    CONTENTS_UNCOVERED, /* nothing: the mode or a filter passes over tensors of its type */
+    CONTENTS_NOTHING,   /* nothing, whatever its type */
+    CONTENTS_SUMMARY,
+    CONTENTS_UNINITIALIZED,
+    CONTENTS_VALUES,
+};
+
+struct record {
+    const struct site *site;
+    const struct run *run;
+    const struct shape *shape; /* NULL if not known */
+    int64_t time_us, step;
+    int64_t ordinal;   /* the N of NODE:SLOT@N */
+    int64_t index;     /* its number in its file, or UNKNOWN */
+    int64_t bytes;     /* that it takes in the dump */
+    int16_t rank;      /* may be known where the shape is not */
+    uint8_t contents;  /* enum contents */
+    bool slot_unknown; /* the name has the tensor's position, which may not be its slot */
+    uint32_t member;
+    struct tensor tensor;
+    /* From here on, nothing is of use to a listing without statistics. */
+    struct span
+        unverified; /* the TFRecord around the values, if its checksum is yet to be tested */
+    enum depth measured;
+    struct stats stats;
+    double change; /* NaN unless asked for and known */
+};
+
+/* Sets everything to unknown. */
+static inline void record_init(struct record *record, const struct run *run, uint32_t member) {
+    record->site = NULL;
+    record->run = run;
+    record->shape = NULL;
+    record->time_us = record->step = record->bytes = 0;
+    record->ordinal = record->index = UNKNOWN;
+    record->rank = UNKNOWN;
+    record->contents = CONTENTS_UNCOVERED;
+    record->slot_unknown = false;
+    record->member = member;
+    record->tensor = (struct tensor){.size = UNKNOWN};
+    record->unverified.size = 0;
+    record->measured = DEPTH_FULL; /* there is no more to learn until it has values */
+    stats_set_unknown(&record->stats);
+    record->change = __builtin_nan("");
+}

@@ -1,0 +1,199 @@
+#include "dump/rows.h"
+
+#include "base/text.h"
+#include "dump/payload.h"
+#include "dump/row_values.h"
+
+struct rows {
+    struct source source;
+    ARRAY(struct record) records;
+    struct map runs; /* by name */
+};
+
+struct row_stream {
+    struct stream stream;
+    const struct rows *rows;
+    const struct request *request;
+    size_t next;
+    struct step_counter steps;
+    struct entry entry;
+};
+
+static struct json_object *member_of_type(const struct json_object *row, const char *key,
+                                          enum json_type type) {
+    struct json_object *value = json_object_object_get(row, key);
+    return json_object_is_type(value, type) ? value : NULL;
+}
+
+const char *row_text(const struct json_object *row, const char *key) {
+    return json_object_get_string(member_of_type(row, key, json_type_string));
+}
+
+static int64_t row_integer(const struct json_object *row, const char *key, int64_t absent) {
+    const struct json_object *value = member_of_type(row, key, json_type_int);
+    return value && json_object_get_int64(value) >= 0 ? json_object_get_int64(value) : absent;
+}
+
+static bool describe_tensor(const struct json_object *row, struct tensor_proto *proto) {
+    const struct json_object *shape = member_of_type(row, "shape", json_type_array);
+    const struct json_object *values = member_of_type(row, "values", json_type_array);
+    const char *dtype = row_text(row, "dtype");
+    struct tensor *tensor = &proto->tensor;
+    *tensor = (struct tensor){.dtype = dtype ? dtype_from_name(dtype) : NULL,
+                              .encoding = ENCODING_CONTENT};
+    if (!shape || !values || !tensor->dtype || tensor->dtype->class > CLASS_STRING ||
+        json_object_array_length(shape) > MAX_RANK)
+        return false;
+    proto->rank = (int)json_object_array_length(shape);
+    for (int axis = 0; axis < proto->rank; axis++)
+        proto->dims[axis] = json_object_get_int64(json_object_array_get_idx(shape, (size_t)axis));
+    struct error ignored;
+    return count_elements(proto->dims, proto->rank, &tensor->size, &ignored) &&
+           (size_t)tensor->size == json_object_array_length(values);
+}
+
+bool row_carries_values(const struct json_object *row) {
+    struct tensor_proto proto;
+    return describe_tensor(row, &proto);
+}
+
+static bool copy_text(const struct json_object *row, const char *key, const char **copy,
+                      struct arena *arena, struct error *error) {
+    const char *text = row_text(row, key);
+    if (text && strlen(text) > MAX_NAME_SIZE)
+        return FAIL(error, FAULT_FATAL, "\"%s\" is longer than %d bytes", key, MAX_NAME_SIZE);
+    *copy = text ? arena_string(arena, text, error) : NULL;
+    return *copy || !text;
+}
+
+static bool describe_site(const struct json_object *row, struct site *site, struct arena *arena,
+                          struct error *error) {
+    const char *kind = row_text(row, "kind");
+    site->kind = !kind ? KIND_NONE : text_is(kind, "eager") ? KIND_EAGER : KIND_GRAPH;
+    const struct json_object *source = member_of_type(row, "source", json_type_object);
+    if (row_text(source, "file")) {
+        struct frame *frame = ARENA_NEW(arena, struct frame, error);
+        if (!frame || !copy_text(source, "file", &frame->file, arena, error))
+            return false;
+        frame->line = (int32_t)row_integer(source, "line", 0);
+        site->source = frame;
+    }
+    return copy_text(row, "op", &site->op, arena, error) &&
+           copy_text(row, "device", &site->device, arena, error) &&
+           copy_text(row, "debug_op", &site->debug_op, arena, error) &&
+           copy_text(row, "graph", &site->graph_name, arena, error) &&
+           copy_text(row, "graph_id", &site->graph_id, arena, error);
+}
+
+/* Only this thread has the dump yet, so the catalog needs no lock. */
+static bool name_record(struct dump *dump, const struct json_object *row, struct record *record,
+                        struct error *error) {
+    const char *name;
+    if (!copy_text(row, row_text(row, "ref") ? "ref" : "fetch", &name, &dump->arena, error))
+        return false;
+    if (!name)
+        return FAIL(error, FAULT_FATAL, "the row has values but no \"ref\" or \"fetch\"");
+    const char *end = name + strlen(name), *at = strrchr(name, '@');
+    if (at && parse_digits(at + 1, end, &record->ordinal))
+        end = at;
+    else
+        record->ordinal = UNKNOWN;
+    int32_t slot;
+    const char *node =
+        arena_copy(&dump->arena, name, split_slot(name, (size_t)(end - name), &slot), error);
+    struct site *site =
+        node ? catalog_new_site(&dump->catalog, sizeof *site, node, slot, error) : NULL;
+    record->site = site;
+    return site && describe_site(row, site, &dump->arena, error) &&
+           catalog_join_track(&dump->catalog, site, error);
+}
+
+static struct run *run_of(struct rows *rows, const struct json_object *row, struct error *error) {
+    struct dump *dump = rows->source.dump;
+    const char *name = row_text(row, "run");
+    struct run *run = map_get_text(&rows->runs, name ? name : "");
+    if (run)
+        return run;
+    if (!copy_text(row, "run", &name, &dump->arena, error))
+        return NULL;
+    run = dump_add_run(dump, "JSON rows", name, error);
+    if (!run || !map_put_text(&rows->runs, name ? name : "", run, error))
+        return NULL;
+    run->is_in_order = false;
+    return run;
+}
+
+bool rows_dump_add(struct dump *dump, const struct json_object *row, struct error *error) {
+    struct rows *rows = (struct rows *)dump->sources.items[0];
+    struct tensor_proto proto;
+    struct record record;
+    if (!describe_tensor(row, &proto))
+        return FAIL(error, FAULT_FATAL, "the row's values do not fit its dtype and shape");
+    record_init(&record, run_of(rows, row, error), 0);
+    const char *encoding = row_text(row, "encoding");
+    proto.tensor.span.offset = store_appended(dump->store);
+    if (!record.run || !name_record(dump, row, &record, error) ||
+        !row_values_store(dump->store, proto.tensor.dtype, json_object_object_get(row, "values"),
+                          encoding && text_is(encoding, "base64"), error))
+        return false;
+    proto.tensor.span.size = store_appended(dump->store) - proto.tensor.span.offset;
+    record.bytes = (int64_t)proto.tensor.span.size;
+    record.time_us = row_integer(row, "time_us", UNKNOWN);
+    record.step = row_integer(row, "step", 0);
+    record.index = row_integer(row, "index", UNKNOWN);
+    return payload_describe(dump, dump->workspaces, &record, &proto, error) &&
+           ARRAY_PUSH(rows->records, record, error);
+}
+
+static bool next_entry(struct stream *stream, struct entry **entry, struct error *error) {
+    (void)error;
+    struct row_stream *reading = (struct row_stream *)stream;
+    const struct request *request = reading->request;
+    *entry = NULL;
+    if (reading->next == reading->rows->records.count)
+        return true;
+    reading->entry = (struct entry){.record = reading->rows->records.items[reading->next++]};
+    *entry = &reading->entry;
+    if (request->starts_step) {
+        reading->steps.marks += request->starts_step(request->context, &(*entry)->record);
+        (*entry)->record.step = step_counter_step(&reading->steps);
+    }
+    return true;
+}
+
+static void close_stream(struct stream *stream) {
+    free(stream);
+}
+
+static struct stream *read_rows(struct source *source, const struct request *request,
+                                struct error *error) {
+    struct row_stream *reading = malloc(sizeof *reading);
+    if (!reading) {
+        out_of_memory(error);
+        return NULL;
+    }
+    *reading = (struct row_stream){
+        .stream = {next_entry, close_stream}, .rows = (struct rows *)source, .request = request};
+    return &reading->stream;
+}
+
+static void free_rows(struct source *source) {
+    struct rows *rows = (struct rows *)source;
+    free(rows->records.items);
+    map_release(&rows->runs);
+    free(rows);
+}
+
+struct dump *rows_dump_new(const char *path, unsigned threads, struct error *error) {
+    struct store *store = store_in_memory("-", error);
+    struct dump *dump = store ? dump_new(path, store, threads, error) : NULL;
+    if (!dump)
+        return NULL;
+    struct rows *rows = calloc(1, sizeof *rows);
+    if (rows)
+        rows->source = (struct source){.read = read_rows, .free = free_rows};
+    if (rows ? dump_add_source(dump, &rows->source, error) : out_of_memory(error))
+        return dump;
+    dump_close(dump);
+    return NULL;
+}

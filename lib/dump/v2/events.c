@@ -1,0 +1,98 @@
+#include "dump/v2/events.h"
+
+#include "dump/payload.h"
+
+enum { MAX_UNPACKED_SIZE = 64 << 20 };
+
+struct problem *v2_chunk_problem(const struct dump *dump, uint32_t member,
+                                 const struct tfrecord_chunk *chunk, struct arena *arena,
+                                 struct error *error) {
+    *error = chunk->damage;
+    struct problem *problem = dump_damage(dump, member, arena, error);
+    if (problem && chunk->damage.fault == FAULT_TORN)
+        problem->severity = SEVERITY_TAIL;
+    return problem;
+}
+
+struct scratch {
+    struct arena arena;
+    struct error *error;
+    bool exhausted;
+};
+
+static void *allocate(void *context, size_t size) {
+    struct scratch *scratch = context;
+    void *memory = arena_array(&scratch->arena, 1, size, scratch->error);
+    scratch->exhausted |= !memory;
+    return memory;
+}
+
+static void leave_to_arena(void *context, void *memory) {
+    (void)context, (void)memory;
+}
+
+static bool unpack(const struct v2_visitor *visitor, struct window *window,
+                   const struct tfrecord *record, struct error *error) {
+    if (record->data.size > MAX_UNPACKED_SIZE)
+        return FAIL(error, FAULT_MALFORMED, "it is larger than %d MiB", MAX_UNPACKED_SIZE >> 20);
+    struct scratch scratch = {.error = error};
+    ProtobufCAllocator allocator = {allocate, leave_to_arena, &scratch};
+    uint8_t *copy = record->bytes ? NULL : allocate(&scratch, record->data.size);
+    bool ok = record->bytes || (copy && window_copy(window, record->data, copy, error));
+    if (ok) {
+        const Pb__Event *event =
+            pb__event__unpack(&allocator, record->data.size, copy ? copy : record->bytes);
+        ok = event ? visitor->unpacked(visitor->context, event, error)
+                   : !scratch.exhausted && FAIL(error, FAULT_MALFORMED, "not a DebugEvent");
+    }
+    arena_release(&scratch.arena);
+    return ok;
+}
+
+static bool visit(struct dump *dump, uint32_t member, const struct tfrecord *record, int64_t index,
+                  const struct v2_visitor *visitor, struct error *error) {
+    struct member_reader *reader = &dump->workspaces->reader;
+    struct window in_place;
+    struct window *window = record->bytes ? &in_place : &reader->window;
+    if (record->bytes ? !tfrecord_open_in_place(record, dump->crc32c, window, error)
+                      : !member_open(reader, member, error) ||
+                            !payload_verify(dump, reader, record->data, error))
+        return false;
+    if (visitor->unpacked)
+        return unpack(visitor, window, record, error);
+    return visitor->in_place(visitor->context, wire_over(window, record->data, error), index);
+}
+
+static bool visit_chunk(struct dump *dump, uint32_t member, const struct tfrecord_chunk *chunk,
+                        const struct v2_visitor *visitor, bool *damaged, struct error *error) {
+    for (size_t i = 0; i < chunk->records.count; i++) {
+        const int64_t index = chunk->first_index + (int64_t)i;
+        if (visit(dump, member, &chunk->records.items[i], index, visitor, error))
+            continue;
+        *damaged = true;
+        tfrecord_name_in_error(&chunk->records.items[i], index, error);
+        if (!dump_add_problem(dump, dump_damage(dump, member, &dump->arena, error), error))
+            return false;
+    }
+    *damaged |= chunk->damaged;
+    return !chunk->damaged ||
+           dump_add_problem(dump, v2_chunk_problem(dump, member, chunk, &dump->arena, error),
+                            error);
+}
+
+bool v2_visit_events(struct dump *dump, uint32_t member, const struct v2_visitor *visitor,
+                     bool *damaged, struct error *error) {
+    if (member == NO_MEMBER) {
+        *damaged = true;
+        return true;
+    }
+    struct tfrecord_walker walker = {
+        .store = dump->store, .crc32c = dump->crc32c, .member = member, .chunk_size = 64 << 10};
+    struct tfrecord_chunk chunk = {0};
+    bool ok = true;
+    while (ok && !walker.ended)
+        ok = tfrecord_walk(&walker, &chunk, error) &&
+             visit_chunk(dump, member, &chunk, visitor, damaged, error);
+    tfrecord_chunk_release(&chunk);
+    return ok;
+}

@@ -1,0 +1,68 @@
+/* A tfdbg2 run: its file sets, and the program that they describe. Fixed once it is loaded. */
+#pragma once
+
+#include "dump/dump.h"
+#include "dump/tfrecord.h"
+
+enum v2_file {
+    V2_METADATA,
+    V2_SOURCE_FILES,
+    V2_STACK_FRAMES,
+    V2_GRAPHS,
+    V2_EXECUTION,
+    V2_TRACES,
+    V2_FILE_COUNT,
+};
+
+#define NO_MEMBER UINT32_MAX
+
+/* The files of one process. */
+struct v2_set {
+    uint32_t members[V2_FILE_COUNT];
+    uint32_t folder;
+    const char *stem;             /* tfdbg_events.SECONDS.HOST. */
+    const char *run_id, *version; /* NULL if the metadata is lost */
+    double start_time;
+    bool has_program; /* a worker's set has only traces, of the graphs in another */
+    struct v2_run *run;
+};
+
+/* What a graph's ops, or an eager op, tell of training. */
+enum v2_work {
+    WORK_WRITES = 1,  /* assigns to a variable */
+    WORK_UPDATES = 2, /* as only an optimizer does */
+    WORK_GRADIENTS = 4,
+};
+
+struct v2_graph {
+    struct graph graph;
+    unsigned own_work; /* with its branches' */
+    unsigned all_work; /* with that of every graph inside it */
+};
+
+struct v2_run {
+    struct source source;
+    struct run *run;
+    ARRAY(struct v2_set *) sets; /* by start time */
+    ARRAY(struct v2_graph *) graphs;
+    struct map graphs_by_id, graphs_by_name, frames_by_id, devices_by_id;
+    /* Whether damage explains what does not resolve. */
+    bool graphs_damaged, frames_damaged;
+    size_t chunk_size, most_batches; /* smaller where many files are read at once */
+};
+
+/* Reads a set's metadata. Damage is added to the dump's problems. */
+bool v2_read_metadata(struct dump *dump, struct v2_set *set, struct error *error);
+
+/* Reads the source paths, frames and graphs of the run's sets, in the same way. */
+bool v2_load_program(struct v2_run *run, struct error *error);
+
+/* The only graph with this name; NULL if there are none or several. */
+const struct v2_graph *v2_graph_named(const struct v2_run *run, const char *name);
+
+void v2_release_program(struct v2_run *run);
+
+/* Turns a chunk's damage into a problem, which a torn tail is the mildest of. */
+struct problem *v2_chunk_problem(const struct dump *dump, uint32_t member,
+                                 const struct tfrecord_chunk *chunk, struct arena *arena,
+                                 struct error *error);

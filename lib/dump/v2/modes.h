@@ -1,0 +1,18 @@
+/* What a TensorProto says of the watched tensor, in each of tfdbg2's modes. */
+#pragma once
+
+#include "dump/dump.h"
+
+enum v2_mode {
+    MODE_NO_TENSOR = 1,
+    MODE_CURT_HEALTH = 2,
+    MODE_CONCISE_HEALTH = 3,
+    MODE_FULL_HEALTH = 4,
+    MODE_SHAPE = 5,
+    MODE_FULL_TENSOR = 7,
+    MODE_THREE_SLOTS = 8,
+};
+
+/* Fills in the record. If a summary contradicts itself or its op, `*flaw` says how. */
+bool v2_read_tensor(struct dump *dump, struct workspace *workspace, uint64_t mode,
+                    struct wire message, struct record *record, const char **flaw);

@@ -1,0 +1,137 @@
+#include "dump/v2/run_stream.h"
+
+#include "dump/v2/audit.h"
+#include "dump/v2/file_stream.h"
+#include "dump/v2/slots.h"
+#include "dump/v2/steps.h"
+
+/* One of the two streams, with its next entry. */
+struct side {
+    struct stream *stream;
+    struct entry *head;
+    bool taken;     /* the head has been yielded */
+    int64_t length; /* the most records seen in one of its files */
+};
+
+struct run_stream {
+    struct stream stream;
+    const struct request *request;
+    struct side traces, executions;
+    bool call_begun; /* the one at the head of the executions */
+    bool ended;
+    struct v2_steps steps;
+    struct v2_slots slots;
+    struct v2_audit audit;
+    struct entry finding; /* what the audit found, to be yielded next if it has a problem */
+};
+
+static inline bool refill(struct side *side, struct error *error) {
+    if (!side->taken)
+        return true;
+    side->taken = false;
+    return side->stream->next(side->stream, &side->head, error);
+}
+
+static struct entry *take(struct side *side) {
+    side->taken = true;
+    side->length = MAX(side->length, side->head->record.index + 1);
+    return side->head;
+}
+
+static void begin_call(struct run_stream *run) {
+    const struct entry *call = run->executions.head;
+    if (!run->call_begun && call && call->kind == ENTRY_PRIVATE) {
+        run->call_begun = true;
+        v2_steps_begin_call(&run->steps, call);
+    }
+}
+
+static bool take_trace(struct run_stream *run, struct entry **entry, struct error *error) {
+    *entry = take(&run->traces);
+    if ((*entry)->kind != ENTRY_RECORD)
+        return true;
+    begin_call(run);
+    return v2_steps_trace(&run->steps, &(*entry)->record, error) &&
+           v2_slots_note_trace(&run->slots, (*entry)->record.site, error);
+}
+
+static bool take_execution(struct run_stream *run, struct entry **entry, struct error *error) {
+    begin_call(run);
+    *entry = take(&run->executions);
+    if ((*entry)->kind != ENTRY_PRIVATE)
+        return true;
+    run->call_begun = false;
+    v2_steps_end_call(&run->steps, *entry);
+    return v2_slots_restore(&run->slots, *entry, error);
+}
+
+/* Takes the earlier head, which may be a call; NULL at the end. */
+static bool take_next(struct run_stream *run, struct entry **entry, struct error *error) {
+    if (!refill(&run->traces, error) || !refill(&run->executions, error))
+        return false;
+    const struct entry *trace = run->traces.head, *execution = run->executions.head;
+    *entry = NULL;
+    if (!trace && !execution) {
+        run->ended = true;
+        return v2_audit_history(&run->audit, run->executions.length, run->traces.length,
+                                &run->finding.problem, error);
+    }
+    if (!(trace && (!execution || trace->record.time_us <= execution->record.time_us)
+              ? take_trace(run, entry, error)
+              : take_execution(run, entry, error)))
+        return false;
+    (*entry)->record.step = run->steps.step;
+    run->finding.record.time_us = (*entry)->record.time_us;
+    return !run->request->audit ||
+           v2_audit_entry(&run->audit, *entry, &run->finding.problem, error);
+}
+
+static bool next_entry(struct stream *stream, struct entry **entry, struct error *error) {
+    struct run_stream *run = (struct run_stream *)stream;
+    if (run->finding.kind == ENTRY_PROBLEM) {
+        run->finding.kind = ENTRY_PRIVATE;
+        run->finding.problem = NULL;
+    }
+    while (!run->finding.problem && !run->ended) {
+        if (!take_next(run, entry, error))
+            return false;
+        if (*entry && (*entry)->kind != ENTRY_PRIVATE)
+            return true;
+    }
+    run->finding.kind = ENTRY_PROBLEM;
+    *entry = run->finding.problem ? &run->finding : NULL;
+    return true;
+}
+
+static void close_stream(struct stream *stream) {
+    struct run_stream *run = (struct run_stream *)stream;
+    stream_close(run->traces.stream);
+    stream_close(run->executions.stream);
+    v2_steps_release(&run->steps);
+    v2_slots_release(&run->slots);
+    v2_audit_release(&run->audit);
+    free(run);
+}
+
+struct stream *v2_read_run(struct source *source, const struct request *request,
+                           struct error *error) {
+    struct v2_run *model = (struct v2_run *)source;
+    struct run_stream *run = calloc(1, sizeof *run);
+    if (!run) {
+        out_of_memory(error);
+        return NULL;
+    }
+    run->stream = (struct stream){next_entry, close_stream};
+    run->request = request;
+    run->audit.run = model;
+    run->traces.taken = run->executions.taken = true;
+    record_init(&run->finding.record, model->run, 0);
+    if (v2_steps_init(&run->steps, model, request, error))
+        run->traces.stream = v2_read_files(model, V2_TRACES, request, error);
+    if (run->traces.stream)
+        run->executions.stream = v2_read_files(model, V2_EXECUTION, request, error);
+    if (run->executions.stream)
+        return &run->stream;
+    close_stream(&run->stream);
+    return NULL;
+}
