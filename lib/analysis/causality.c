@@ -1,0 +1,175 @@
+#include "analysis/causality.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "analysis/fields.h"
+
+struct first_dump {
+    const struct site *site;
+    int64_t time_us;
+    uint32_t step, member;
+};
+
+/* A step is kept as one more than its number, so that a zeroed state is in none. */
+struct name_state {
+    uint32_t noted_step, checked_step;
+    const struct first_dump *first; /* in checked_step */
+};
+
+static bool report(const struct causality *causality, struct problem *problem, const char *node,
+                   int64_t step) {
+    if (!problem)
+        return false;
+    problem->node = node;
+    problem->step = step;
+    causality->report(causality->context, problem);
+    return true;
+}
+
+static bool warn_unchecked(struct causality *causality, const struct record *record,
+                           struct error *error) {
+    const struct store *store = causality->dump->store;
+    if (!ARRAY_COVER(causality->warned, record->run->id, error))
+        return false;
+    if (causality->warned.items[record->run->id])
+        return true;
+    causality->warned.items[record->run->id] = true;
+    struct arena arena = {0};
+    const char *path =
+        store_path_in(store, 0, record->run->name ? record->run->name : "", &arena, error);
+    const bool ok = path && report(causality,
+                                   problem_new(&arena, error, SEVERITY_DOUBT, "unchecked", path,
+                                               "causality cannot be checked without the graph; "
+                                               "give it with --graph"),
+                                   NULL, UNKNOWN);
+    arena_release(&arena);
+    return ok;
+}
+
+/* The runtime makes these for feeds, so the graph that a user saved does not have them. */
+static bool is_feed(const char *node) {
+    return starts_with(node, "_arg_") || starts_with(node, "_recv_");
+}
+
+bool causality_note(struct causality *causality, const struct record *record, struct error *error) {
+    const struct site *site = record->site;
+    if (!site->node && (!site->graph || causality->graph_damaged))
+        return warn_unchecked(causality, record, error);
+    if (!site->node && site->graph == causality->supplied && is_feed(site->name->node))
+        return true;
+    if (!ARRAY_COVER(causality->names, site->name->id, error))
+        return false;
+    const struct first_dump first = {site, record->time_us, (uint32_t)record->step, record->member};
+    struct name_state *state = &causality->names.items[site->name->id];
+    if (state->noted_step == first.step + 1)
+        return true;
+    state->noted_step = first.step + 1;
+    return ARRAY_PUSH(causality->firsts, first, error);
+}
+
+static const struct first_dump *first_of(const struct causality *causality, struct edge input,
+                                         uint32_t step) {
+    char text[VALUE_TEXT_SIZE];
+    snprintf(text, sizeof text, "%s:%" PRId32, input.node, input.slot);
+    const struct tensor_name *name = catalog_find_name(&causality->dump->catalog, text);
+    if (!name || name->id >= causality->names.capacity)
+        return NULL;
+    const struct name_state *state = &causality->names.items[name->id];
+    return state->checked_step == step + 1 ? state->first : NULL;
+}
+
+enum timing { TIMING_FINE, TIMING_ABSENT, TIMING_LATE };
+
+/* An input is absent if it is watched and has no file, as on a branch that was not taken. */
+static enum timing timing_of(const struct first_dump *consumer, struct edge input,
+                             const struct first_dump *dumped) {
+    static const char *const loop_entries[] = {"Enter", "RefEnter", "NextIteration",
+                                               "RefNextIteration", NULL};
+    const struct node *producer = graph_find(consumer->site->graph, input.node);
+    bool watched = false;
+    for (const struct watch *watch = producer ? producer->watches : NULL; watch;
+         watch = watch->next) {
+        if (watch->slot == input.slot && watch->muted)
+            return TIMING_FINE;
+        watched |= watch->slot == input.slot;
+    }
+    if (producer && is_one_of(producer->op, loop_entries))
+        return TIMING_FINE;
+    if (!dumped)
+        return watched ? TIMING_ABSENT : TIMING_FINE;
+    return dumped->time_us > consumer->time_us ? TIMING_LATE : TIMING_FINE;
+}
+
+/* A Merge needs only one of its inputs. */
+static const struct first_dump *find_late_input(const struct causality *causality,
+                                                const struct first_dump *first) {
+    const struct node *node = first->site->node;
+    const bool is_merge = text_is(node->op, "Merge") || text_is(node->op, "RefMerge");
+    const struct node *fed = node->sender ? node->sender : node;
+    const struct first_dump *late = NULL;
+    for (size_t i = 0; i < fed->input_count; i++) {
+        const struct first_dump *dumped = first_of(causality, fed->inputs[i], first->step);
+        const enum timing timing = timing_of(first, fed->inputs[i], dumped);
+        if (timing == TIMING_FINE && is_merge)
+            return NULL;
+        if (timing == TIMING_LATE && !late)
+            late = dumped;
+    }
+    return late;
+}
+
+static bool check_first(const struct causality *causality, const struct first_dump *first,
+                        struct error *error) {
+    const struct site *site = first->site;
+    const struct first_dump *late = site->node ? find_late_input(causality, first) : NULL;
+    if (site->node && !late)
+        return true;
+    struct arena arena = {0};
+    const char *path = store_member_path(causality->dump->store, first->member, &arena, error);
+    struct problem *problem = NULL;
+    if (path && late)
+        problem = problem_new(&arena, error, SEVERITY_INCONSISTENCY, "causality", path,
+                              "%s is dumped %" PRId64 " us before its input %s", site->name->text,
+                              late->time_us - first->time_us, late->site->name->text);
+    else if (path)
+        problem = problem_new(&arena, error, SEVERITY_INCONSISTENCY, "unknown_node", path,
+                              "%s is dumped, but no graph has its node", site->name->text);
+    const bool ok = report(causality, problem, site->name->node, first->step);
+    arena_release(&arena);
+    return ok;
+}
+
+static int by_step_and_time(const void *left, const void *right) {
+    const struct first_dump *a = left, *b = right;
+    if (a->step != b->step)
+        return COMPARE(a->step, b->step);
+    return a->time_us != b->time_us ? COMPARE(a->time_us, b->time_us)
+                                    : strcmp(a->site->name->text, b->site->name->text);
+}
+
+bool causality_check(struct causality *causality, struct error *error) {
+    ARRAY_SORT(causality->firsts, by_step_and_time);
+    const struct first_dump *firsts = causality->firsts.items;
+    for (size_t start = 0, end = 0; start < causality->firsts.count; start = end) {
+        /* Where runs overlap in time, a tensor may have been noted more than once in a step. */
+        for (; end < causality->firsts.count && firsts[end].step == firsts[start].step; end++) {
+            struct name_state *state = &causality->names.items[firsts[end].site->name->id];
+            if (state->checked_step != firsts[end].step + 1)
+                *state = (struct name_state){.checked_step = firsts[end].step + 1,
+                                             .first = &firsts[end]};
+        }
+        for (size_t i = start; i < end; i++) {
+            if (causality->names.items[firsts[i].site->name->id].first == &firsts[i] &&
+                !check_first(causality, &firsts[i], error))
+                return false;
+        }
+    }
+    return true;
+}
+
+void causality_release(struct causality *causality) {
+    free(causality->firsts.items);
+    free(causality->names.items);
+    free(causality->warned.items);
+}

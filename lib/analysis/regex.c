@@ -1,0 +1,49 @@
+#include "analysis/regex.h"
+
+#define PCRE2_CODE_UNIT_WIDTH 8
+#include <pcre2.h>
+
+struct regex {
+    pcre2_code *code;
+    pcre2_match_data *match;
+};
+
+struct regex *regex_compile(const char *pattern, struct error *error) {
+    int cause;
+    size_t offset;
+    pcre2_code *code =
+        pcre2_compile((PCRE2_SPTR)pattern, PCRE2_ZERO_TERMINATED, 0, &cause, &offset, NULL);
+    if (!code) {
+        PCRE2_UCHAR message[128];
+        pcre2_get_error_message(cause, message, sizeof message);
+        error_set(error, FAULT_FATAL, "bad regex '%.200s' at character %zu: %s", pattern,
+                  offset + 1, (const char *)message);
+        return NULL;
+    }
+    struct regex *regex = malloc(sizeof *regex);
+    pcre2_match_data *match = regex ? pcre2_match_data_create(1, NULL) : NULL;
+    if (!match) {
+        free(regex);
+        pcre2_code_free(code);
+        out_of_memory(error);
+        return NULL;
+    }
+    *regex = (struct regex){code, match};
+    return regex;
+}
+
+enum truth regex_search(const struct regex *regex, const char *text) {
+    if (!text)
+        return TRUTH_UNKNOWN;
+    const int found =
+        pcre2_match(regex->code, (PCRE2_SPTR)text, PCRE2_ZERO_TERMINATED, 0, 0, regex->match, NULL);
+    return found >= 0 ? TRUTH_TRUE : found == PCRE2_ERROR_NOMATCH ? TRUTH_FALSE : TRUTH_UNKNOWN;
+}
+
+void regex_free(struct regex *regex) {
+    if (!regex)
+        return;
+    pcre2_match_data_free(regex->match);
+    pcre2_code_free(regex->code);
+    free(regex);
+}

@@ -1,0 +1,11 @@
+/* Perl-compatible regular expressions, as Python users write them. One thread uses each. */
+#pragma once
+
+#include "tensor/stats.h"
+
+struct regex *regex_compile(const char *pattern, struct error *error);
+
+/* Unanchored. Unknown for a NULL text, and for a match that exhausts PCRE2's limits. */
+enum truth regex_search(const struct regex *regex, const char *text);
+
+void regex_free(struct regex *regex);

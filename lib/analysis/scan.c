@@ -1,0 +1,366 @@
+#include "analysis/scan.h"
+
+#include "dump/payload.h"
+#include "dump/pipeline.h"
+
+/* A batch ends after this many entries are looked at, or this many bytes are left to measure. */
+enum { ENTRIES_PER_BATCH = 512, BYTES_PER_BATCH = 1 << 20, DTYPE_SLOTS = 32 };
+
+/* What is remembered of a site. A zeroed one has not been seen. */
+struct site_state {
+    bool tested, named;
+    uint8_t passes; /* enum truth */
+};
+
+struct scan {
+    struct dump *dump;
+    struct query query;
+    struct request request;
+    bool wants_change;
+    bool is_plain; /* the selection has no condition but patterns for sites */
+    struct stream *stream;
+    struct pipeline pipeline;
+    size_t problems_yielded;
+    struct entry opening_problem;
+    int64_t records;
+    struct verdict verdict;
+    enum truth dtype_passes[DTYPE_SLOTS];
+    ARRAY(int64_t) counts;          /* by name */
+    ARRAY(int64_t) step_counts;     /* by run */
+    ARRAY(struct site_state) sites; /* by site */
+    ARRAY(struct record) latest;    /* by track, for `change` */
+};
+
+static const struct site_state *test_site(struct scan *scan, const struct site *site,
+                                          struct error *error) {
+    if (!ARRAY_COVER(scan->sites, site->id, error) ||
+        !ARRAY_COVER(scan->counts, site->name->id, error))
+        return NULL;
+    struct site_state *state = &scan->sites.items[site->id];
+    state->tested = true;
+    state->passes = (uint8_t)selection_test_site(scan->query.selection, site);
+    for (size_t i = 0; i < COUNT_OF(scan->query.targets); i++) {
+        if (!scan->query.targets[i])
+            continue;
+        if (targets_have_name(scan->query.targets[i], site->name))
+            state->named = true;
+        else
+            state->passes = TRUTH_FALSE;
+    }
+    return state;
+}
+
+static inline const struct site_state *state_of(struct scan *scan, const struct site *site,
+                                                struct error *error) {
+    if (site->id < scan->sites.capacity && scan->sites.items[site->id].tested)
+        return &scan->sites.items[site->id];
+    return test_site(scan, site, error);
+}
+
+static bool is_in_place(const struct scan *scan, const struct run *run, int64_t step) {
+    const struct selection *selection = scan->query.selection;
+    return selection_has_run(selection, run) &&
+           selection_has_step(selection, step, scan->step_counts.items[run->id]);
+}
+
+static bool wants(void *context, const struct site *site, const struct run *run, int64_t step) {
+    struct scan *scan = context;
+    struct error ignored; /* it is met again when the record is taken */
+    const struct site_state *state = state_of(scan, site, &ignored);
+    return !state ||
+           (state->passes != TRUTH_FALSE && (scan->wants_change || is_in_place(scan, run, step)));
+}
+
+static bool starts_step(void *context, const struct record *record) {
+    const struct scan *scan = context;
+    return expr_test(scan->query.selection->step_at, record) == TRUTH_TRUE;
+}
+
+static enum truth test_dtype(const struct scan *scan, const struct record *record) {
+    return scan->dtype_passes[record->tensor.dtype ? record->tensor.dtype->number : 0];
+}
+
+/* Before a record is measured, this may be unknown where it will be known. */
+static inline enum truth test_record(const struct scan *scan, const struct record *record) {
+    const enum truth site = scan->sites.items[record->site->id].passes;
+    if (scan->is_plain)
+        return site;
+    const enum truth conditions = selection_test_conditions(scan->query.selection, record);
+    return MIN(site, MIN(test_dtype(scan, record), conditions));
+}
+
+static void note_undecided(struct scan *scan, const struct record *record) {
+    struct verdict *verdict = &scan->verdict;
+    /* A v1 summary of no finite element has nulls that values would have too. */
+    const bool has_no_moments =
+        record->site->debug_op && record->stats.zero != UNKNOWN && !record->stats.has_moments;
+    const bool is_partial =
+        record->contents == CONTENTS_NOTHING ||
+        (record->contents == CONTENTS_SUMMARY && !has_no_moments && record->tensor.size != 0);
+    const bool asks_facts =
+        (scan->query.selection->needs & NEEDS_TENSOR) || test_dtype(scan, record) == TRUTH_UNKNOWN;
+    verdict->some_undecided = true;
+    verdict->op_unknown |= scan->sites.items[record->site->id].passes == TRUTH_UNKNOWN;
+    verdict->facts_unrecorded |= is_partial && asks_facts;
+    verdict->is_v1 = record->site->debug_op != NULL;
+}
+
+/* The last word on a record that is as measured as it will be. */
+static inline bool judge(struct scan *scan, const struct record *record) {
+    struct verdict *verdict = &scan->verdict;
+    const enum truth selected = test_record(scan, record);
+    const enum truth holds =
+        scan->query.sought ? record_holds(record, scan->query.sought) : TRUTH_TRUE;
+    if (selected == TRUTH_UNKNOWN && holds != TRUTH_FALSE) {
+        note_undecided(scan, record);
+        return false;
+    }
+    verdict->some_decided = true;
+    if (selected == TRUTH_FALSE)
+        return false;
+    verdict_note_health(verdict, record, holds);
+    return holds == TRUTH_TRUE;
+}
+
+static bool is_named(struct scan *scan, const struct record *record) {
+    bool named = true;
+    for (size_t i = 0; i < COUNT_OF(scan->query.targets); i++)
+        named &= !scan->query.targets[i] || targets_mark(scan->query.targets[i], record);
+    return named;
+}
+
+/* Copies the track's previous record into the batch, and puts this one in its place. */
+static bool swap_latest(struct scan *scan, struct batch *batch, const struct record *record,
+                        const struct record **previous, struct error *error) {
+    if (!ARRAY_COVER(scan->latest, record->site->track, error))
+        return false;
+    struct record *latest = &scan->latest.items[record->site->track];
+    if (latest->contents == CONTENTS_VALUES && record->contents == CONTENTS_VALUES) {
+        *previous = (const void *)arena_copy(&batch->arena, latest, sizeof *latest, error);
+        if (!*previous)
+            return false;
+    }
+    *latest = *record;
+    return true;
+}
+
+static bool keep(struct batch *batch, const struct entry *entry, struct error *error) {
+    if (!ARRAY_PUSH(batch->entries, *entry, error))
+        return false;
+    if (entry->kind != ENTRY_PROBLEM)
+        return true;
+    struct entry *kept = &batch->entries.items[batch->entries.count - 1];
+    kept->problem = problem_copy(&batch->arena, entry->problem, error);
+    return kept->problem != NULL;
+}
+
+/* Numbers a record, and keeps it if it may be yielded. `*bytes` grows by what is left to measure.
+ */
+static bool take_record(struct scan *scan, struct batch *batch, struct entry *entry, int64_t *bytes,
+                        struct error *error) {
+    struct record *record = &entry->record;
+    const struct site_state *state = state_of(scan, record->site, error);
+    if (!state)
+        return false;
+    const int64_t ordinal = scan->counts.items[record->site->name->id]++;
+    if (record->ordinal == UNKNOWN)
+        record->ordinal = ordinal;
+    const bool named = !state->named || is_named(scan, record);
+    if (entry->kind == ENTRY_SKIPPED || state->passes == TRUTH_FALSE)
+        return true;
+    const struct record *previous = NULL;
+    if (scan->wants_change && !swap_latest(scan, batch, record, &previous, error))
+        return false;
+    if (entry->kind == ENTRY_PROBLEM || !named ||
+        (!scan->is_plain && !is_in_place(scan, record->run, record->step)))
+        return true;
+    if ((record->measured < scan->request.depth || previous) &&
+        test_record(scan, record) != TRUTH_FALSE) {
+        batch->needs_work = true;
+        *bytes += record->bytes;
+    } else if (!judge(scan, record)) {
+        return true;
+    }
+    entry->detail = previous;
+    return keep(batch, entry, error);
+}
+
+static bool can_stop_after(const struct scan *scan, const struct record *record) {
+    bool has_targets = false;
+    for (size_t i = 0; i < COUNT_OF(scan->query.targets); i++) {
+        if (scan->query.targets[i] && !targets_all_found(scan->query.targets[i]))
+            return false;
+        has_targets |= scan->query.targets[i] != NULL;
+    }
+    /* Only within a run do steps never go back. */
+    return has_targets ||
+           (scan->dump->runs.count == 1 && record->site && record->run->is_in_order &&
+            selection_ends_before(scan->query.selection, record->step));
+}
+
+static bool plan(struct pipeline *pipeline, struct batch *batch, struct error *error) {
+    struct scan *scan = pipeline->owner;
+    const bool may_stop =
+        scan->query.targets[0] || scan->query.targets[1] || scan->query.selection->steps.count;
+    int64_t bytes = 0;
+    for (size_t seen = 0; seen < ENTRIES_PER_BATCH && bytes < BYTES_PER_BATCH && !pipeline->ended;
+         seen++) {
+        struct entry *entry;
+        if (!scan->stream->next(scan->stream, &entry, error))
+            return false;
+        if (!entry) {
+            pipeline->ended = true;
+            break;
+        }
+        scan->records += entry->kind != ENTRY_PROBLEM;
+        if ((entry->record.site && !take_record(scan, batch, entry, &bytes, error)) ||
+            (entry->kind == ENTRY_PROBLEM && !keep(batch, entry, error)))
+            return false;
+        pipeline->ended = may_stop && can_stop_after(scan, &entry->record);
+    }
+    scan->verdict.any_record = scan->records > 0;
+    if (scan->query.on_progress)
+        scan->query.on_progress(scan->records);
+    return true;
+}
+
+static bool measure(const struct scan *scan, struct workspace *workspace, struct entry *entry,
+                    struct error *error) {
+    struct record *record = &entry->record;
+    if (!payload_measure(scan->dump, workspace, record, scan->request.depth, error))
+        return false;
+    const bool is_yielded = !scan->query.sought || record->stats.bad == TRUTH_TRUE;
+    return !entry->detail || !is_yielded ||
+           payload_measure_change(scan->dump, workspace, entry->detail, record, error);
+}
+
+static bool work(struct batch *batch, unsigned thread, struct error *error) {
+    const struct scan *scan = batch->pipeline->owner;
+    for (size_t i = 0; i < batch->entries.count; i++) {
+        struct entry *entry = &batch->entries.items[i];
+        if (entry->kind != ENTRY_RECORD ||
+            measure(scan, &scan->dump->workspaces[thread], entry, error))
+            continue;
+        entry->kind = ENTRY_PROBLEM;
+        entry->problem = payload_damage(scan->dump, &entry->record, &batch->arena, error);
+        if (!entry->problem)
+            return false;
+    }
+    return true;
+}
+
+static bool wants_nothing(void *context, const struct site *site, const struct run *run,
+                          int64_t step) {
+    (void)context, (void)site, (void)run, (void)step;
+    return false;
+}
+
+/* Runs that know their count of steps share one numbering; each of the others has its own. */
+static bool count_steps_by_reading(struct scan *scan, struct error *error) {
+    const struct request request = {
+        .context = scan, .wants = wants_nothing, .starts_step = scan->request.starts_step};
+    struct stream *stream = dump_read(scan->dump, &request, error);
+    struct entry *entry = NULL;
+    int64_t shared = 0;
+    bool ok = stream != NULL;
+    while (ok && (ok = stream->next(stream, &entry, error)) && entry) {
+        const struct run *run = entry->record.run;
+        int64_t *count = run->step_count == UNKNOWN ? &scan->step_counts.items[run->id] : &shared;
+        if (entry->record.site && entry->record.step < INT64_MAX)
+            *count = MAX(*count, entry->record.step + 1);
+    }
+    stream_close(stream);
+    for (size_t i = 0; i < scan->dump->runs.count; i++) {
+        if (scan->dump->runs.items[i]->step_count != UNKNOWN)
+            scan->step_counts.items[i] = shared;
+    }
+    return ok;
+}
+
+static bool count_steps(struct scan *scan, struct error *error) {
+    const struct dump *dump = scan->dump;
+    if (!ARRAY_COVER(scan->step_counts, dump->runs.count, error))
+        return false;
+    bool known = !scan->request.starts_step;
+    for (size_t i = 0; i < dump->runs.count; i++) {
+        scan->step_counts.items[i] = dump->runs.items[i]->step_count;
+        known &= scan->step_counts.items[i] != UNKNOWN;
+    }
+    return known || !selection_counts_from_end(scan->query.selection) ||
+           count_steps_by_reading(scan, error);
+}
+
+struct scan *scan_open(struct dump *dump, const struct query *query, struct error *error) {
+    static const struct pipeline_ops ops = {sizeof(struct batch), plan, work, NULL};
+    const struct selection *selection = query->selection;
+    const unsigned needs = query->needs | selection->needs;
+    struct scan *scan = malloc(sizeof *scan);
+    if (!scan) {
+        out_of_memory(error);
+        return NULL;
+    }
+    *scan = (struct scan){
+        .dump = dump,
+        .query = *query,
+        .request = {.depth = query->sought ? DEPTH_HEALTH : depth_for(needs),
+                    .audit = query->audit,
+                    .graph = query->graph,
+                    .context = scan,
+                    .wants = wants,
+                    .starts_step = selection->step_at ? starts_step : NULL},
+        .wants_change = needs & NEEDS_CHANGE,
+        .is_plain = !selection->conditions.count && !selection->steps.count &&
+                    !selection->runs.count && !selection->patterns[PATTERN_DTYPE].count,
+        .pipeline = {.ops = &ops,
+                     .pool = dump->pool,
+                     .owner = scan,
+                     .most_batches = 6 * (size_t)dump->threads},
+    };
+    for (size_t number = 0; number < DTYPE_SLOTS; number++)
+        scan->dtype_passes[number] = selection_test_dtype(selection, dtype_from_number(number));
+    if (count_steps(scan, error))
+        scan->stream = dump_read(dump, &scan->request, error);
+    if (scan->stream)
+        return scan;
+    scan_close(scan);
+    return NULL;
+}
+
+bool scan_next(struct scan *scan, struct entry **entry, struct error *error) {
+    if (scan->problems_yielded < scan->dump->problems.count) {
+        scan->opening_problem.kind = ENTRY_PROBLEM;
+        scan->opening_problem.problem = scan->dump->problems.items[scan->problems_yielded++];
+        *entry = &scan->opening_problem;
+        return true;
+    }
+    do {
+        if (!pipeline_next(&scan->pipeline, entry, error))
+            return false;
+    } while (*entry && (*entry)->kind == ENTRY_RECORD && !judge(scan, &(*entry)->record));
+    if (!*entry) { /* stops the threads that may still be reading ahead */
+        stream_close(scan->stream);
+        scan->stream = NULL;
+    }
+    return true;
+}
+
+const struct verdict *scan_verdict(const struct scan *scan) {
+    return &scan->verdict;
+}
+
+void scan_explain_target(const struct scan *scan, const struct target *target,
+                         struct error *error) {
+    target_explain(target, &scan->dump->catalog, scan->counts.items, scan->counts.capacity, error);
+}
+
+void scan_close(struct scan *scan) {
+    if (!scan)
+        return;
+    pipeline_release(&scan->pipeline);
+    stream_close(scan->stream);
+    free(scan->counts.items);
+    free(scan->step_counts.items);
+    free(scan->sites.items);
+    free(scan->latest.items);
+    free(scan);
+}

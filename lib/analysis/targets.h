@@ -1,0 +1,49 @@
+/* Tensors that are asked for by name: NODE, NODE:SLOT or a ref, each perhaps with a slice. */
+#pragma once
+
+#include "dump/catalog.h"
+#include "tensor/view.h"
+
+struct target {
+    const char *spelled; /* without its slice */
+    const char *name;    /* NODE:SLOT */
+    int64_t ordinal;     /* UNKNOWN for all its records */
+    struct slice slice;
+    bool found;
+    struct target *same; /* the next with this name and ordinal */
+};
+
+/* A zeroed set is empty. */
+struct targets {
+    ARRAY(struct target *) all;
+    struct map by_name; /* to a struct target_name */
+    size_t unfound_refs;
+    bool has_whole_names;
+    struct arena arena;
+};
+
+bool targets_add(struct targets *targets, const char *text, struct error *error);
+/* Makes every target unfound, for another dump. */
+void targets_reset(struct targets *targets);
+void targets_release(struct targets *targets);
+
+/* Whether any target has this name, or for a fed placeholder the name that it was fed by. */
+bool targets_have_name(const struct targets *targets, const struct tensor_name *name);
+
+enum { TARGET_CHAINS = 4 };
+
+/* Fills `chains` with lists, linked by `same`, of the targets that name a record; returns how many.
+ */
+size_t targets_of(const struct targets *targets, const struct record *record,
+                  struct target *chains[TARGET_CHAINS]);
+
+/* Marks the targets that name a record as found, and says whether there are any. */
+bool targets_mark(struct targets *targets, const struct record *record);
+
+static inline bool targets_all_found(const struct targets *targets) {
+    return !targets->has_whole_names && !targets->unfound_refs;
+}
+
+/* Says why a target was not found. `counts` is how many records each name has, by its id. */
+void target_explain(const struct target *target, const struct catalog *catalog,
+                    const int64_t *counts, size_t count_size, struct error *error);

@@ -1,0 +1,25 @@
+#include "analysis/verdict.h"
+
+bool verdict_is_sure(const struct verdict *verdict, bool searching, struct error *why) {
+    if (searching && !verdict->any_record)
+        return FAIL(why, FAULT_FATAL, "cannot tell: the dump has no records");
+    if (verdict->float_untold || (verdict->some_untold && !verdict->some_healthy))
+        return FAIL(why, FAULT_FATAL, "cannot tell: %s",
+                    verdict->is_v1 ? "the watches do not record this; use the debug op "
+                                     "DebugIdentity or DebugNumericSummary"
+                                   : "no health is recorded for these tensors; record with "
+                                     "tensor_debug_mode=\"FULL_HEALTH\" or \"FULL_TENSOR\"");
+    if (verdict->op_unknown)
+        return FAIL(
+            why, FAULT_FATAL,
+            "cannot tell: the dump lacks the op or device of some records; select by --node");
+    if (verdict->facts_unrecorded)
+        return FAIL(
+            why, FAULT_FATAL,
+            "cannot tell: the selection asks what the dump does not record; %s records it all",
+            verdict->is_v1 ? "the debug op DebugIdentity" : "tensor_debug_mode=\"FULL_TENSOR\"");
+    if (verdict->some_undecided && !verdict->some_decided)
+        return FAIL(why, FAULT_FATAL,
+                    "cannot tell: what the selection asks about is null in every record");
+    return true;
+}
