@@ -1,0 +1,215 @@
+/* The modes that write bytes: --raw, --npy and --export. */
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cat/piece.h"
+#include "cli/report.h"
+#include "tensor/npy.h"
+
+#define INDEX_NAME "index.jsonl"
+
+enum { LONGEST_STEM = 180 };
+
+static void refuse_terminal(void) {
+    if (isatty(STDOUT_FILENO))
+        die("will not write binary data to a terminal; redirect it");
+}
+
+static unsigned open_raw(const char *argument, bool has_several_dumps) {
+    (void)argument, (void)has_several_dumps;
+    refuse_terminal();
+    return 0;
+}
+
+static bool write_raw(void *context, struct elements elements, int64_t index, struct error *error) {
+    (void)index, (void)error;
+    const struct values *values = context;
+    fwrite(elements.bytes, values->tensor.dtype->width, elements.count, stdout);
+    check_output();
+    return true;
+}
+
+static enum outcome show_raw(const struct piece *piece, struct error *error) {
+    if (!dtype_is_numeric(piece->record->tensor.dtype))
+        return OUTCOME_WRONG_TYPE;
+    return view_visit(piece->view, piece->values, write_raw, piece->values, error) ? OUTCOME_SHOWN
+                                                                                   : OUTCOME_FAILED;
+}
+
+const struct mode raw_mode = {"raw", open_raw, show_raw, NULL, false};
+
+static bool fits_npy(const struct piece *piece) {
+    return piece->record->tensor.dtype->class <= CLASS_STRING;
+}
+
+/* Closes a file, and removes it unless all of it was written. A failed write ends the command. */
+static void close_or_remove(FILE *file, const char *path, bool is_whole) {
+    const bool written = !ferror(file);
+    const bool closed = fclose(file) == 0;
+    const int cause = errno;
+    if (!is_whole || !written || !closed)
+        unlink(path);
+    if (!written || !closed)
+        die("%s: %s", path, strerror(cause));
+}
+
+/*
+ * The record is written aside, because only the end of the scan shows that it is the only one.
+ * It is then renamed; or copied, where the target is standard output, a device or a pipe.
+ */
+static struct {
+    const char *path;
+    char aside[PATH_MAX]; /* empty where the file has no name */
+    FILE *file;
+    int64_t count;
+} npy;
+
+static unsigned open_npy(const char *path, bool has_several_dumps) {
+    (void)has_several_dumps;
+    if (text_is(path, "-"))
+        refuse_terminal();
+    npy.path = path;
+    return 0;
+}
+
+static void open_aside(void) {
+    struct stat status;
+    if (text_is(npy.path, "-") || (lstat(npy.path, &status) == 0 && !S_ISREG(status.st_mode))) {
+        npy.file = tmpfile();
+    } else if (snprintf(npy.aside, sizeof npy.aside, "%s.%d.tmp", npy.path, getpid()) <
+               (int)sizeof npy.aside) {
+        npy.file = fopen(npy.aside, "wxe");
+    } else {
+        errno = ENAMETOOLONG;
+    }
+    if (!npy.file)
+        die("%s: %s", npy.path, strerror(errno));
+}
+
+static enum outcome show_npy(const struct piece *piece, struct error *error) {
+    if (!fits_npy(piece))
+        return OUTCOME_WRONG_TYPE;
+    if (npy.count++) {
+        if (npy.file)
+            close_or_remove(npy.file, npy.aside, false);
+        die("--npy takes one record, and %s@%" PRId64
+            " is a second; name one by its ref, or use --export",
+            piece->record->site->name->text, piece->record->ordinal);
+    }
+    open_aside();
+    if (npy_write(npy.file, piece->kernels, piece->view, piece->values, error))
+        return OUTCOME_SHOWN;
+    close_or_remove(npy.file, npy.aside, false);
+    npy.file = NULL;
+    return OUTCOME_FAILED;
+}
+
+static void copy_aside(void) {
+    FILE *target = text_is(npy.path, "-") ? stdout : fopen(npy.path, "we");
+    char bytes[64 << 10];
+    bool ok = target && !ferror(npy.file) && fseek(npy.file, 0, SEEK_SET) == 0;
+    for (size_t size; ok && (size = fread(bytes, 1, sizeof bytes, npy.file));)
+        ok = fwrite(bytes, 1, size, target) == size;
+    if (!ok || ferror(npy.file) || (target != stdout && fclose(target) != 0))
+        die("%s: %s", npy.path, strerror(errno));
+    fclose(npy.file);
+}
+
+static void close_npy(void) {
+    if (!npy.file)
+        return;
+    if (!*npy.aside) {
+        copy_aside();
+        return;
+    }
+    close_or_remove(npy.file, npy.aside, true);
+    if (rename(npy.aside, npy.path) != 0) {
+        trouble("%s: %s", npy.path, strerror(errno));
+        unlink(npy.aside);
+    }
+}
+
+const struct mode npy_mode = {"npy", open_npy, show_npy, close_npy, false};
+
+static struct {
+    const char *folder;
+    FILE *index;
+    struct table table;
+    int64_t count;
+} export;
+
+static FILE *create_in_folder(const char *name, char path[PATH_MAX]) {
+    errno = ENAMETOOLONG;
+    FILE *file = snprintf(path, PATH_MAX, "%s/%s", export.folder, name) < PATH_MAX
+                     ? fopen(path, "wxe")
+                     : NULL;
+    if (!file)
+        die("%s: %s%s", path, strerror(errno), errno == EEXIST ? "; export to a new folder" : "");
+    return file;
+}
+
+static unsigned open_export(const char *folder, bool has_several_dumps) {
+    (void)has_several_dumps;
+    export.folder = folder;
+    return 0;
+}
+
+/* Left until there is something to export, so that a mistake leaves no folder behind. */
+static void start_index(void) {
+    static const struct layout layout = {
+        .is_of_records = true,
+        .own = {"npy", NULL},
+        .json = "npy," RECORD_KEYS,
+    };
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s", export.folder);
+    for (char *slash = strchr(path + (*path != '\0'), '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        mkdir(path, 0777); /* what matters shows when the last one is made */
+        *slash = '/';
+    }
+    if (mkdir(export.folder, 0777) != 0 && errno != EEXIST)
+        die("%s: %s", export.folder, strerror(errno));
+    export.index = create_in_folder(INDEX_NAME, path);
+    table_open_json(&export.table, &layout, export.index);
+}
+
+/* The number keeps names apart and in order; the rest has nothing that a path or shell minds. */
+static void name_file(const struct record *record, char name[NAME_MAX]) {
+    const char *node = record->site->name->node;
+    char stem[LONGEST_STEM];
+    snprintf(stem, sizeof stem, "%s", node + strlen(node) - MIN(strlen(node), sizeof stem - 1));
+    for (char *at = stem; *at; at++)
+        *at = (char)(isalnum((unsigned char)*at) || *at == '-' ? *at : '_');
+    snprintf(name, NAME_MAX, "%06" PRId64 "-%s.%" PRId32 "@%" PRId64 ".npy", export.count++, stem,
+             record->site->name->slot, record->ordinal);
+}
+
+static enum outcome show_export(const struct piece *piece, struct error *error) {
+    char name[NAME_MAX], path[PATH_MAX];
+    if (!fits_npy(piece))
+        return OUTCOME_WRONG_TYPE;
+    if (!export.index)
+        start_index();
+    name_file(piece->record, name);
+    FILE *file = create_in_folder(name, path);
+    const bool ok = npy_write(file, piece->kernels, piece->view, piece->values, error);
+    close_or_remove(file, path, ok);
+    if (ok)
+        table_row(&export.table, piece->record, (struct value[]){text_value(name)}, false);
+    return ok ? OUTCOME_SHOWN : OUTCOME_FAILED;
+}
+
+static void close_export(void) {
+    if (!export.index)
+        return;
+    const bool written = !ferror(export.index);
+    if (fclose(export.index) != 0 || !written)
+        trouble("%s/" INDEX_NAME ": %s", export.folder, strerror(errno));
+}
+
+const struct mode export_mode = {"export", open_export, show_export, close_export, false};

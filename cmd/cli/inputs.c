@@ -1,0 +1,162 @@
+#include "cli/inputs.h"
+
+#include <errno.h>
+#include <limits.h>
+
+#include "cli/escape.h"
+#include "cli/report.h"
+#include "cli/settings.h"
+#include "dump/rows.h"
+
+struct lines {
+    char *buffer;
+    size_t capacity, number;
+};
+
+static _Noreturn void refuse_line(const struct lines *lines, const char *cause) {
+    die("standard input: line %zu: %s", lines->number, cause);
+}
+
+/* The next line that is not blank, without a byte order mark or the spaces around it. */
+static char *next_line(struct lines *lines) {
+    for (ssize_t size; (size = getline(&lines->buffer, &lines->capacity, stdin)) >= 0;) {
+        char *line = lines->buffer;
+        lines->number++;
+        if (strlen(line) != (size_t)size)
+            refuse_line(lines, "it holds a NUL byte; is the text in UTF-16? It must be UTF-8");
+        while (size && strchr(" \t\r\n", line[size - 1]))
+            line[--size] = '\0';
+        line += starts_with(line, "\xef\xbb\xbf") ? 3 : 0;
+        line += strspn(line, " \t");
+        if (*line)
+            return line;
+    }
+    if (!feof(stdin))
+        die("standard input: %s", strerror(errno));
+    free(lines->buffer);
+    return NULL;
+}
+
+static struct json_object *parse_row(const struct lines *lines, const char *line) {
+    if (*line != '{')
+        refuse_line(lines, "not a JSON row; give the command before this one --json");
+    if (strlen(line) >= INT_MAX)
+        refuse_line(lines, "it is longer than 2 GiB");
+    struct json_tokener *tokener = json_tokener_new_ex(128);
+    if (!tokener)
+        die("out of memory");
+    json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
+    struct json_object *row = json_tokener_parse_ex(tokener, line, (int)strlen(line) + 1);
+    const enum json_tokener_error cause = json_tokener_get_error(tokener);
+    json_tokener_free(tokener);
+    if (!row)
+        die("standard input: line %zu: bad JSON: %s; each row must be on one line", lines->number,
+            json_tokener_error_desc(cause));
+    return row;
+}
+
+static struct input *add_input(struct inputs *inputs, const char *path) {
+    struct error error;
+    struct input *input = ARENA_NEW(&inputs->arena, struct input, &error);
+    require(input && ARRAY_PUSH(inputs->list, input, &error), &error);
+    input->path = arena_string(&inputs->arena, path, &error);
+    require(input->path, &error);
+    return input;
+}
+
+static struct input *piped_input(struct inputs *inputs, struct map *known, const char *path) {
+    struct error error;
+    struct input *input = map_get_text(known, path);
+    if (!input) {
+        input = add_input(inputs, path);
+        require(map_put_text(known, input->path, input, &error), &error);
+    }
+    return input;
+}
+
+static bool add_row(struct inputs *inputs, const struct json_object *row, struct error *error) {
+    const char *path = row_text(row, "dump"), *ref = row_text(row, "ref");
+    if (row_carries_values(row)) {
+        struct input *input = piped_input(inputs, &inputs->by_path_with_values, path ? path : "-");
+        if (!input->dump)
+            input->dump = rows_dump_new(input->path, thread_count(), error);
+        return input->dump && rows_dump_add(input->dump, row, error);
+    }
+    if (!path || !ref || text_is(path, "-"))
+        return FAIL(
+            error, FAULT_FATAL,
+            "the row has neither a \"dump\" and a \"ref\", nor all of a tensor's \"values\"");
+    struct input *input = piped_input(inputs, &inputs->by_path, path);
+    input->is_piped = true;
+    return targets_add(&input->refs, ref, error);
+}
+
+void inputs_add(struct inputs *inputs, const char *operand) {
+    if (!text_is(operand, "-")) {
+        add_input(inputs, operand);
+        return;
+    }
+    struct lines lines = {0};
+    struct error error;
+    for (const char *line; (line = next_line(&lines));) {
+        struct json_object *row = parse_row(&lines, line);
+        const bool ok = add_row(inputs, row, &error);
+        json_object_put(row);
+        if (!ok)
+            refuse_line(&lines, error.text);
+    }
+}
+
+void parse_dump_operands(const struct command *command, int argc, char **argv,
+                         struct inputs *inputs) {
+    struct words operands = {0};
+    parse_command_line(command, argc, argv, &operands);
+    if (!operands.list.count)
+        usage_error("no DUMP is given");
+    for (size_t i = 0; i < operands.list.count; i++)
+        inputs_add(inputs, operands.list.items[i]);
+    free(operands.list.items);
+}
+
+bool input_open(struct input *input) {
+    struct error error;
+    if (!input->dump)
+        input->dump = dump_open(input->path, thread_count(), &error);
+    if (!input->dump)
+        trouble("%s", error.text);
+    return input->dump != NULL;
+}
+
+void input_close(struct input *input) {
+    dump_close(input->dump);
+    input->dump = NULL;
+}
+
+void inputs_release(struct inputs *inputs) {
+    for (size_t i = 0; i < inputs->list.count; i++) {
+        input_close(inputs->list.items[i]);
+        targets_release(&inputs->list.items[i]->refs);
+    }
+    free(inputs->list.items);
+    map_release(&inputs->by_path);
+    map_release(&inputs->by_path_with_values);
+    arena_release(&inputs->arena);
+}
+
+void read_refs(struct targets *targets) {
+    struct lines lines = {0};
+    struct error error;
+    for (char *line; (line = next_line(&lines));) {
+        struct json_object *row = *line == '{' ? parse_row(&lines, line) : NULL;
+        if (!row) {
+            line[strcspn(line, "\t")] = '\0';
+            unescape_field(line);
+        }
+        const char *ref = row ? row_text(row, "ref") : line;
+        const bool ok = ref ? targets_add(targets, ref, &error)
+                            : FAIL(&error, FAULT_FATAL, "the row has no \"ref\"");
+        json_object_put(row);
+        if (!ok)
+            refuse_line(&lines, error.text);
+    }
+}

@@ -1,0 +1,81 @@
+#include "cli/reading.h"
+
+#include "cli/report.h"
+#include "cli/settings.h"
+
+/* A pipe of refs from another dump could otherwise cost a search of all names for each. */
+enum { MOST_TARGETS_EXPLAINED = 10 };
+
+bool reading_start(struct reading *reading, struct input *input, struct query query) {
+    struct error error;
+    query.selection = &settings.selection;
+    query.targets[1] = input->is_piped ? &input->refs : NULL;
+    query.on_progress = report_progress;
+    *reading = (struct reading){.input = input, .query = query};
+    if (!input_open(input))
+        return false;
+    reading->scan = scan_open(input->dump, &query, &error);
+    if (!reading->scan)
+        trouble("%s: %s", input->path, error.text);
+    return reading->scan != NULL;
+}
+
+struct record *reading_next(struct reading *reading) {
+    struct error error;
+    for (struct entry *entry; scan_next(reading->scan, &entry, &error);) {
+        reading->ended = !entry;
+        if (!entry)
+            return NULL;
+        if (entry->kind == ENTRY_RECORD) {
+            reading->count++;
+            return &entry->record;
+        }
+        report_problem(entry->problem);
+        reading->damaged |= entry->problem->severity == SEVERITY_DAMAGE;
+        if (text_is(entry->problem->kind, "truncated"))
+            reading->lost_history = arena_string(&reading->arena, entry->problem->message, &error);
+    }
+    trouble("%s: %s", reading->input->path, error.text);
+    reading->failed = true;
+    return NULL;
+}
+
+static void report_unfound(const struct reading *reading, const struct targets *targets) {
+    size_t unfound = 0;
+    for (size_t i = 0; i < targets->all.count; i++) {
+        if (targets->all.items[i]->found || ++unfound > MOST_TARGETS_EXPLAINED)
+            continue;
+        struct error why;
+        scan_explain_target(reading->scan, targets->all.items[i], &why);
+        trouble("%s: %s", reading->input->path, why.text);
+    }
+    if (unfound > MOST_TARGETS_EXPLAINED)
+        trouble("%s: %zu more tensors are not there", reading->input->path,
+                unfound - MOST_TARGETS_EXPLAINED);
+}
+
+/* Says what should be known before "none" is believed. False if it should not be. */
+static bool qualify_none(const struct reading *reading) {
+    const struct verdict *verdict = scan_verdict(reading->scan);
+    const char *path = reading->input->path;
+    struct error why;
+    const bool is_sure = verdict_is_sure(verdict, reading->query.sought, &why);
+    if (reading->lost_history && (reading->query.sought || !verdict->any_record))
+        note("%s: warning: %s", path, reading->lost_history);
+    if (!is_sure)
+        trouble("%s: %s", path, why.text);
+    return is_sure && !reading->damaged;
+}
+
+bool reading_finish(struct reading *reading) {
+    bool is_answer = !reading->failed;
+    for (size_t i = 0; reading->ended && i < COUNT_OF(reading->query.targets); i++) {
+        if (reading->query.targets[i])
+            report_unfound(reading, reading->query.targets[i]);
+    }
+    if (reading->ended && !reading->count)
+        is_answer = qualify_none(reading);
+    scan_close(reading->scan);
+    arena_release(&reading->arena);
+    return is_answer;
+}

@@ -1,0 +1,25 @@
+/* A command's pass over one input. Damage, unknown tensors and "cannot tell" are reported here. */
+#pragma once
+
+#include "analysis/scan.h"
+#include "cli/inputs.h"
+
+struct reading {
+    struct input *input;
+    struct query query;
+    struct scan *scan;
+    int64_t count; /* of the records yielded */
+    bool ended, failed;
+    bool damaged;
+    const char *lost_history; /* a sign that the dump is not the whole run */
+    struct arena arena;
+};
+
+/* `query` needs no selection, piped refs or progress. False, after trouble, if it cannot start. */
+bool reading_start(struct reading *reading, struct input *input, struct query query);
+
+/* NULL at the end. */
+struct record *reading_next(struct reading *reading);
+
+/* Returns whether the count of records is an answer. The dump stays open. */
+bool reading_finish(struct reading *reading);

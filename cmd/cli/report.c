@@ -1,0 +1,144 @@
+#include "cli/report.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio_ext.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "cli/escape.h"
+
+enum { FLUSH_MS = 2, TERMINAL_FLUSH_MS = 200, PROGRESS_AFTER_MS = 1000, PROGRESS_MS = 200 };
+
+static struct {
+    const char *program;
+    bool trouble, progress_shown, stdout_is_terminal, stderr_is_terminal;
+    int64_t next_flush, next_progress;
+    void (*flush)(void *context);
+    void *flush_context;
+} state;
+
+static int64_t milliseconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+void report_start(const char *program) {
+    static char output[64 << 10], messages[BUFSIZ];
+    state.program = program;
+    state.stdout_is_terminal = isatty(STDOUT_FILENO);
+    state.stderr_is_terminal = isatty(STDERR_FILENO);
+    state.next_flush = milliseconds() + (state.stdout_is_terminal ? TERMINAL_FLUSH_MS : 0);
+    state.next_progress = milliseconds() + PROGRESS_AFTER_MS;
+    setvbuf(stdout, output, _IOFBF, sizeof output);
+    setvbuf(stderr, messages, _IOLBF, sizeof messages);
+    __fsetlocking(stdout, FSETLOCKING_BYCALLER);
+    /* A parent such as Python may have left it ignored. */
+    signal(SIGPIPE, SIG_DFL);
+}
+
+void on_flush(void (*flush)(void *context), void *context) {
+    state.flush = flush;
+    state.flush_context = context;
+}
+
+void erase_progress(void) {
+    if (!state.progress_shown)
+        return;
+    fputs("\r\033[K", stderr);
+    fflush(stderr);
+    state.progress_shown = false;
+}
+
+static void flush_output(void) {
+    if (state.flush && !ferror(stdout))
+        state.flush(state.flush_context);
+    fflush(stdout);
+}
+
+static void PRINTF_LIKE(1, 0) print_message(const char *format, va_list arguments) {
+    char text[16 << 10];
+    vsnprintf(text, sizeof text, format, arguments);
+    erase_progress();
+    fprintf(stderr, "%s: ", state.program);
+    print_escaped(stderr, text, strlen(text), ESCAPE_MESSAGE);
+    putc('\n', stderr);
+}
+
+void note(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    flush_output();
+    print_message(format, arguments);
+    va_end(arguments);
+}
+
+void trouble(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    flush_output();
+    print_message(format, arguments);
+    va_end(arguments);
+    state.trouble = true;
+}
+
+void die(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    print_message(format, arguments);
+    va_end(arguments);
+    exit(STATUS_TROUBLE);
+}
+
+void report_problem(const struct problem *problem) {
+    if (problem->severity == SEVERITY_DAMAGE)
+        trouble("%s: %s", problem->file, problem->message);
+    else if (problem->severity == SEVERITY_TAIL)
+        note("%s: warning: %s", problem->file, problem->message);
+}
+
+bool had_trouble(void) {
+    return state.trouble;
+}
+
+void check_output(void) {
+    if (ferror(stdout))
+        die("standard output: %s", strerror(errno));
+}
+
+/* A search may have nothing more to write, and would never learn that its reader has gone. */
+static void stop_if_unread(void) {
+    struct pollfd output = {.fd = STDOUT_FILENO};
+    if (poll(&output, 1, 0) == 1 && (output.revents & POLLERR))
+        raise(SIGPIPE);
+}
+
+void report_progress(int64_t records) {
+    const int64_t now = milliseconds();
+    if (now >= state.next_flush) {
+        state.next_flush = now + (state.stdout_is_terminal ? TERMINAL_FLUSH_MS : FLUSH_MS);
+        flush_output();
+        check_output();
+        stop_if_unread();
+    }
+    if (state.stderr_is_terminal && now >= state.next_progress) {
+        state.next_progress = now + PROGRESS_MS;
+        if (state.stdout_is_terminal)
+            flush_output();
+        fprintf(stderr, "\r%s: %" PRId64 " records read\033[K\r", state.program, records);
+        fflush(stderr);
+        state.progress_shown = true;
+    }
+}
+
+int finish(bool yes) {
+    erase_progress();
+    flush_output();
+    check_output();
+    return state.trouble ? STATUS_TROUBLE : yes ? STATUS_YES : STATUS_NO;
+}

@@ -1,0 +1,25 @@
+/* The options that several commands share. */
+#pragma once
+
+#include "analysis/selection.h"
+#include "cli/options.h"
+
+enum color_choice { COLOR_AUTO, COLOR_ALWAYS, COLOR_NEVER };
+
+extern struct settings {
+    struct selection selection;
+    bool json;
+    const char *fields;
+    int color;
+    int64_t threads;
+} settings;
+
+extern const struct flag selection_flags[], output_flags[];
+
+static inline unsigned thread_count(void) {
+    return (unsigned)MIN(settings.threads, UINT16_MAX);
+}
+
+/* Whether text is laid out for a person, and whether it is coloured. */
+bool is_for_terminal(void);
+bool is_colored(void);
