@@ -168,6 +168,11 @@ static bool take_record(struct scan *scan, struct batch *batch, struct entry *en
     const bool named = !state->named || is_named(scan, record);
     if (entry->kind == ENTRY_SKIPPED || state->passes == TRUTH_FALSE)
         return true;
+    if (entry->kind == ENTRY_HEALTHY) {
+        scan->verdict.some_decided |= named;
+        scan->verdict.some_healthy |= named;
+        return true;
+    }
     const struct record *previous = NULL;
     if (scan->wants_change && !swap_latest(scan, batch, record, &previous, error))
         return false;
@@ -316,6 +321,8 @@ struct scan *scan_open(struct dump *dump, const struct query *query, struct erro
                      .owner = scan,
                      .most_batches = 6 * (size_t)dump->threads},
     };
+    scan->request.only_counts_healthy =
+        query->sought && scan->is_plain && !scan->wants_change && !selection->step_at;
     for (size_t number = 0; number < DTYPE_SLOTS; number++)
         scan->dtype_passes[number] = selection_test_dtype(selection, dtype_from_number(number));
     if (count_steps(scan, error))

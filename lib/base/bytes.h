@@ -47,6 +47,12 @@ static inline double double_from_bits(uint64_t bits) {
     return value;
 }
 
+static inline uint64_t bits_of_double(double value) {
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
 static inline double load_double(const uint8_t *bytes) {
     return double_from_bits(load_u64(bytes));
 }

@@ -6,12 +6,12 @@
 
 #define POLYNOMIAL 0x82f63b78u
 
-/* The bytes of each of the three streams that the hardware version interleaves. */
-static const size_t stripe = 1024;
+/* The hardware version interleaves three stripes, each of this many 8-byte words. */
+enum { SHORTEST_STRIPE = 4, LONGEST_STRIPE = 128 };
 
 /* Constants, computed once. */
 static uint32_t tables[8][256];
-static uint32_t past_one_stripe, past_two_stripes;
+static uint32_t past_words[2 * LONGEST_STRIPE + 1];
 
 static uint32_t shift_bits(uint32_t crc, size_t bits) {
     while (bits--)
@@ -28,8 +28,9 @@ static void compute_constants(void) {
                 (tables[row - 1][byte] >> 8) ^ tables[0][tables[row - 1][byte] & 255];
     }
     /* x^(8n - 33): the carry-less product and the CRC instruction supply the other 33 powers. */
-    past_one_stripe = shift_bits(1u << 31, 8 * stripe - 33);
-    past_two_stripes = shift_bits(past_one_stripe, 8 * stripe);
+    past_words[1] = shift_bits(1u << 31, 64 - 33);
+    for (size_t words = 2; words <= 2 * LONGEST_STRIPE; words++)
+        past_words[words] = shift_bits(past_words[words - 1], 64);
 }
 
 static uint32_t crc32c_portable(uint32_t crc, const uint8_t *bytes, size_t size) {
@@ -50,29 +51,36 @@ static uint32_t crc32c_portable(uint32_t crc, const uint8_t *bytes, size_t size)
 
 #define HARDWARE __attribute__((target("sse4.2,pclmul")))
 
-HARDWARE static uint64_t advance(uint64_t crc, uint32_t power) {
-    const __m128i product =
-        _mm_clmulepi64_si128(_mm_cvtsi64_si128((long long)crc), _mm_cvtsi64_si128(power), 0);
-    return _mm_crc32_u64(0, (uint64_t)_mm_cvtsi128_si64(product));
+HARDWARE static uint64_t multiply(uint64_t crc, uint32_t power) {
+    return (uint64_t)_mm_cvtsi128_si64(
+        _mm_clmulepi64_si128(_mm_cvtsi64_si128((long long)crc), _mm_cvtsi64_si128(power), 0));
 }
 
 HARDWARE static uint32_t crc32c_hardware(uint32_t crc, const uint8_t *bytes, size_t size) {
     uint64_t first = ~crc;
     /* The instruction takes three cycles and can start one each cycle. */
-    for (; size >= 3 * stripe; bytes += 3 * stripe, size -= 3 * stripe) {
+    while (size >= 3 * 8 * SHORTEST_STRIPE) {
+        const size_t words = MIN(size / (3 * 8), LONGEST_STRIPE), stripe = 8 * words;
         uint64_t second = 0, third = 0;
         for (size_t at = 0; at < stripe; at += 8) {
             first = _mm_crc32_u64(first, load_u64(bytes + at));
             second = _mm_crc32_u64(second, load_u64(bytes + stripe + at));
             third = _mm_crc32_u64(third, load_u64(bytes + 2 * stripe + at));
         }
-        first = advance(first, past_two_stripes) ^ advance(second, past_one_stripe) ^ third;
+        first = third ^ _mm_crc32_u64(0, multiply(first, past_words[2 * words]) ^
+                                             multiply(second, past_words[words]));
+        bytes += 3 * stripe;
+        size -= 3 * stripe;
     }
     for (; size >= 8; bytes += 8, size -= 8)
         first = _mm_crc32_u64(first, load_u64(bytes));
     crc = (uint32_t)first;
-    for (; size; bytes++, size--)
-        crc = _mm_crc32_u8(crc, *bytes);
+    if (size & 4)
+        crc = _mm_crc32_u32(crc, load_u32(bytes));
+    if (size & 2)
+        crc = _mm_crc32_u16(crc, load_u16(bytes + (size & 4)));
+    if (size & 1)
+        crc = _mm_crc32_u8(crc, bytes[size - 1]);
     return ~crc;
 }
 #endif

@@ -19,7 +19,14 @@ struct catalog_cache {
 };
 
 /* The first byte of a key, which keeps the keys of different things apart. */
-enum key_space { KEY_SHAPE, KEY_V1_SITE, KEY_TRACK, KEY_TRACE_SITE, KEY_EAGER_SITE, KEY_ROW_SITE };
+enum key_space {
+    KEY_SHAPE,
+    KEY_V1_SITE,
+    KEY_TRACK,
+    KEY_TRACE_SITE,
+    KEY_TRACE_PATTERN,
+    KEY_EAGER_SITE,
+};
 
 /* Runs with the catalog locked. */
 typedef void *catalog_maker(struct catalog *catalog, const void *context, struct error *error);

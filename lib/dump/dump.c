@@ -94,6 +94,7 @@ void dump_close(struct dump *dump) {
     for (unsigned i = 0; i < dump->threads; i++) {
         member_reader_release(&dump->workspaces[i].reader);
         member_reader_release(&dump->workspaces[i].second_reader);
+        tfrecord_chunk_release(&dump->workspaces[i].chunk);
     }
     free(dump->workspaces);
     free(dump->sources.items);

@@ -4,12 +4,14 @@
 #include "base/pool.h"
 #include "dump/catalog.h"
 #include "dump/stream.h"
+#include "dump/tfrecord.h"
 #include "store/reader.h"
 
 /* What a scan wants of the readers. The callbacks run on the scan's own thread. */
 struct request {
     enum depth depth; /* a reader measures what it has in hand anyway, and may leave the rest */
     bool audit;       /* also report what is inconsistent or cannot be checked */
+    bool only_counts_healthy;  /* so a reader may yield such a record as an ENTRY_HEALTHY */
     const struct graph *graph; /* stands in for graphs that a v1 dump lacks; may be NULL */
     void *context;
     /* If false, the reader may yield an ENTRY_SKIPPED unread. May be NULL. */
@@ -42,6 +44,7 @@ struct source {
 struct workspace {
     struct member_reader reader, second_reader;
     struct catalog_cache cache;
+    struct tfrecord_chunk chunk;
     /* The last TFRecord tested, since each output of a call would test it again. */
     struct {
         uint32_t member;

@@ -33,15 +33,11 @@ bool payload_measure_in(const struct dump *dump, struct window *window, struct r
     return true;
 }
 
-bool payload_read_summary(const struct dump *dump, struct window *window,
-                          const struct tensor *summary, int64_t fewest, int64_t most,
-                          double *numbers, struct error *error) {
-    if (summary->encoding == ENCODING_NONE || summary->size < fewest || summary->size > most ||
-        !dtype_is_numeric(summary->dtype) || summary->dtype->class == CLASS_COMPLEX)
-        return FAIL(error, FAULT_MALFORMED, "a summary is not a vector of %" PRId64 "%s numbers",
-                    fewest, most > fewest ? " or more" : "");
-    if (summary->encoding == ENCODING_CONTENT && summary->dtype->number == DT_FLOAT64)
-        return window_copy(window, summary->span, numbers, error);
+/* Not inlined, so that the usual summary needs no room for decoding. */
+__attribute__((noinline)) static bool convert_summary(const struct dump *dump,
+                                                      struct window *window,
+                                                      const struct tensor *summary, double *numbers,
+                                                      struct error *error) {
     struct values values;
     struct elements elements;
     values_open(&values, window, summary);
@@ -50,6 +46,21 @@ bool payload_read_summary(const struct dump *dump, struct window *window,
         elements_widen(dump->kernels, summary->dtype, elements, numbers);
     values_close(&values);
     return ok;
+}
+
+bool payload_read_summary(const struct dump *dump, struct window *window,
+                          const struct tensor *summary, int64_t fewest, int64_t most,
+                          double *numbers, struct error *error) {
+    if (summary->encoding == ENCODING_NONE || summary->size < fewest || summary->size > most ||
+        !dtype_is_numeric(summary->dtype) || summary->dtype->class == CLASS_COMPLEX)
+        return FAIL(error, FAULT_MALFORMED, "a summary is not a vector of %" PRId64 "%s numbers",
+                    fewest, most > fewest ? " or more" : "");
+    if (summary->encoding != ENCODING_CONTENT || summary->dtype->number != DT_FLOAT64)
+        return convert_summary(dump, window, summary, numbers, error);
+    const uint8_t *bytes = window_at(window, summary->span.offset, summary->span.size, error);
+    if (bytes)
+        memcpy(numbers, bytes, summary->span.size);
+    return bytes != NULL;
 }
 
 static bool fail_checksum(struct error *error) {

@@ -16,12 +16,18 @@ bool payload_read_summary(const struct dump *dump, struct window *window,
                           const struct tensor *summary, int64_t fewest, int64_t most,
                           double *numbers, struct error *error);
 
-/* For readers: a summary's number as a count or an extent. False if it cannot be one. */
-static inline bool summary_count(double number, int64_t *count) {
-    if (!(number >= 0 && number < 0x1p63))
-        return false;
-    *count = (int64_t)number;
-    return (double)*count == number;
+/* For readers: a summary's numbers as counts or extents. False if one cannot be that. */
+static inline bool summary_counts(const double *numbers, size_t size, int64_t *counts) {
+    uint64_t stray_bits = 0;
+    /* Adding 2^52 leaves a whole number below that in the low bits, with no branch to take. */
+#pragma GCC unroll 16
+    for (size_t i = 0; i < size; i++) {
+        const double shifted = numbers[i] + 0x1p52;
+        const uint64_t count = bits_of_double(shifted) ^ bits_of_double(0x1p52);
+        stray_bits |= count >> 52 | (bits_of_double(shifted - 0x1p52) ^ bits_of_double(numbers[i]));
+        counts[i] = (int64_t)count;
+    }
+    return !stray_bits;
 }
 
 /* Tests the checksum of the TFRecord whose data is `span`. */

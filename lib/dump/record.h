@@ -66,12 +66,12 @@ struct record {
     bool slot_unknown; /* the name has the tensor's position, which may not be its slot */
     uint32_t member;
     struct tensor tensor;
-    /* From here on, nothing is of use to a listing without statistics. */
+
     struct span
         unverified; /* the TFRecord around the values, if its checksum is yet to be tested */
     enum depth measured;
-    struct stats stats;
     double change; /* NaN unless asked for and known */
+    struct stats stats;
 };
 
 /* Sets everything to unknown. */

@@ -144,7 +144,7 @@ bool tfrecord_walk(struct tfrecord_walker *walker, struct tfrecord_chunk *chunk,
     chunk->first_index = walker->index;
     walker->read_ahead = MAX(walker->read_ahead, FIRST_READ);
     if (!chunk->buffer)
-        chunk->buffer = aligned_alloc(ALIGNMENT, walker->chunk_size);
+        chunk->buffer = aligned_alloc(ALIGNMENT, LARGEST_CHUNK);
     if (!chunk->buffer)
         return out_of_memory(error);
     chunk->damaged = !store->ops->open(store, walker->member, &walk.handle, &chunk->damage);

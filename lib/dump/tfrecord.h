@@ -40,7 +40,7 @@ struct tfrecord_walker {
     const struct store *store;
     crc32c_function *crc32c;
     uint32_t member;
-    size_t chunk_size; /* the same for every chunk that it fills */
+    size_t chunk_size; /* from SMALLEST_CHUNK to LARGEST_CHUNK */
     uint64_t offset;
     int64_t index;
     size_t read_ahead;

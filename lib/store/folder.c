@@ -10,6 +10,8 @@
 #include "base/text.h"
 #include "store/store.h"
 
+enum { SECTOR_SIZE = 512 };
+
 struct folder_store {
     struct store store;
     int top;
@@ -47,6 +49,9 @@ static bool read_member(const struct store *store, int handle, struct span span,
         if (count < 0 && errno != EINTR)
             return fail_with_errno(error);
         *got += (size_t)MAX(count, 0);
+        /* Only the end of a file stops a read inside a sector, so that saves asking again. */
+        if (count > 0 && (span.offset + *got) % SECTOR_SIZE)
+            break;
     }
     return true;
 }

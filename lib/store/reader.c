@@ -1,7 +1,7 @@
 #include "store/reader.h"
 
 /* Reads start at a multiple of ALIGNMENT, because the kernel copies aligned memory faster. */
-enum { FIRST_READ = 4096, ALIGNMENT = 64, BUFFER_SIZE = WINDOW_SIZE + 2 * ALIGNMENT };
+enum { FIRST_READ = 4096, ALIGNMENT = 64, BUFFER_SIZE = WINDOW_SIZE + 2 * FIRST_READ };
 
 static void sum_window(struct member_reader *reader) {
     const struct window *window = &reader->window;
@@ -43,15 +43,30 @@ static bool sum_up_to(struct member_reader *reader, uint64_t end, struct error *
     return true;
 }
 
-static bool slide(struct window *window, uint64_t offset, size_t size, struct error *error) {
-    struct member_reader *reader = (struct member_reader *)window;
+static struct span plan_read(struct member_reader *reader, uint64_t offset, size_t size) {
+    const struct window *window = &reader->window;
     const bool onward = offset >= window->start && offset - window->start <= window->size;
     reader->read_ahead = onward ? MIN(2 * reader->read_ahead, WINDOW_SIZE) : FIRST_READ;
     /* A reader that steps backwards will want what lies just before. */
-    const uint64_t behind = offset < window->start && size < FIRST_READ ? FIRST_READ : ALIGNMENT;
-    const uint64_t start = offset - offset % behind;
-    const struct span span = {start, MAX(offset - start + size, reader->read_ahead)};
-    return sum_up_to(reader, start, error) && fill(reader, span, error) &&
+    uint64_t start =
+        offset - offset % (offset < window->start && size < FIRST_READ ? FIRST_READ : ALIGNMENT);
+    uint64_t end = MAX(offset + size, start + reader->read_ahead);
+    const struct span *left = &reader->unsummed;
+    if (left->size) {
+        /* Takes in the short stretches at both ends of the summed range, and nothing beyond it. */
+        const uint64_t last = left->offset + left->size + ALIGNMENT;
+        if (left->offset < start && offset - left->offset < FIRST_READ)
+            start = left->offset - left->offset % ALIGNMENT;
+        if (last >= offset + size && last <= start + BUFFER_SIZE)
+            end = last;
+    }
+    return (struct span){start, end - start};
+}
+
+static bool slide(struct window *window, uint64_t offset, size_t size, struct error *error) {
+    struct member_reader *reader = (struct member_reader *)window;
+    const struct span span = plan_read(reader, offset, size);
+    return sum_up_to(reader, span.offset, error) && fill(reader, span, error) &&
            (window_holds(window, offset, size) || fail_as_cut(error));
 }
 

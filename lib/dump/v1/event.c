@@ -135,7 +135,7 @@ static bool read_nan_count(const struct dump *dump, struct wire event, const str
     double count;
     if (!payload_read_summary(dump, event.window, summary, 1, 1, &count, event.error))
         return false;
-    if (!summary_count(count, &record->stats.nan))
+    if (!summary_counts(&count, 1, &record->stats.nan))
         return fail_as_bad_summary(event.error);
     record->contents = CONTENTS_SUMMARY;
     record->stats.bad = count > 0 ? TRUTH_TRUE : TRUTH_UNKNOWN; /* it says nothing of infinities */
@@ -166,10 +166,10 @@ static bool read_numeric_summary(struct dump *dump, struct workspace *workspace,
     if (!payload_read_summary(dump, event.window, summary, ITEM_DTYPE, COUNT_OF(items), items,
                               event.error))
         return false;
-    for (int64_t i = 0; i < summary->size; i++) {
-        if ((i < ITEM_MIN || i > ITEM_VARIANCE) && !summary_count(items[i], &counts[i]))
-            return fail_as_bad_summary(event.error);
-    }
+    if (!summary_counts(items, ITEM_MIN, counts) ||
+        !summary_counts(items + ITEM_DTYPE, (size_t)summary->size - ITEM_DTYPE,
+                        counts + ITEM_DTYPE))
+        return fail_as_bad_summary(event.error);
     record->contents = counts[ITEM_INITIALIZED] ? CONTENTS_SUMMARY : CONTENTS_UNINITIALIZED;
     record->tensor.size = counts[ITEM_SIZE];
     stats_set_counts(&record->stats, counts[ITEM_NAN], counts[ITEM_POS_INF], counts[ITEM_NEG_INF]);

@@ -180,6 +180,9 @@ static bool plan(struct pipeline *pipeline, struct batch *batch, struct error *e
     struct v1_stream *v1 = pipeline->owner;
     const struct v1_layout *layout = &v1->source->layout;
     const size_t end = MIN(v1->next_file + FILES_PER_BATCH, layout->files.count);
+    /* Names lie in the order that they were listed, so in order of time each is a cache miss. */
+    for (size_t i = v1->next_file; i < end; i++)
+        __builtin_prefetch(v1->dump->store->members.items[layout->files.items[i].member].name);
     for (; v1->next_file < end; v1->next_file++) {
         if (!plan_file(v1, batch, &layout->files.items[v1->next_file], error))
             return false;

@@ -2,6 +2,7 @@
 
 #include "dump/payload.h"
 #include "dump/v2/modes.h"
+#include "dump/v2/pattern.h"
 #include "dump/v2/sites.h"
 
 enum { MAX_OUTPUTS = 1 << 16, MAX_INPUTS = 1 << 20 };
@@ -14,15 +15,17 @@ struct decoding {
     struct batch *batch;
     uint32_t member;
     struct error *error;
-    /* Of the record in hand. */
+    struct trace_pattern *pattern; /* of the latest trace that had one */
+                                   /* Of the record in hand. */
     const struct tfrecord *framed;
     int64_t index, time_us;
     const char *flaw;
+    bool has_leading_time; /* and no other, so that it can be a pattern */
     ARRAY(int64_t) inputs, outputs, devices;
     ARRAY(struct span) protos;
 };
 
-static struct entry *add_entry(struct decoding *decoding, const struct site *site) {
+static inline struct entry *add_entry(struct decoding *decoding, const struct site *site) {
     struct entry *entry =
         batch_add(decoding->batch, decoding->decoder->run->run, decoding->member, decoding->error);
     if (entry) {
@@ -35,6 +38,59 @@ static struct entry *add_entry(struct decoding *decoding, const struct site *sit
 
 static int64_t framed_size(const struct decoding *decoding) {
     return (int64_t)decoding->framed->data.size + TFRECORD_HEADER + TFRECORD_FOOTER;
+}
+
+static const char **flaw_of(struct decoding *decoding) {
+    return decoding->decoder->request->audit ? &decoding->flaw : NULL;
+}
+
+static bool take_time(struct decoding *decoding, double seconds) {
+    if (!(seconds >= 0 && seconds < 1e12))
+        return FAIL(decoding->error, FAULT_MALFORMED, "its time is impossible");
+    decoding->time_us = (int64_t)(seconds * 1e6 + 0.5);
+    return true;
+}
+
+static struct record *add_trace(struct decoding *decoding, const struct site *site) {
+    struct entry *entry = site ? add_entry(decoding, site) : NULL;
+    if (!entry)
+        return NULL;
+    entry->record.bytes = framed_size(decoding);
+    entry->record.contents = CONTENTS_NOTHING;
+    return &entry->record;
+}
+
+static bool decode_by_pattern(struct decoding *decoding, struct window *window) {
+    const struct trace_pattern *pattern = decoding->pattern;
+    if (!take_time(decoding, load_double(decoding->framed->bytes + PATTERN_TIME_AT)))
+        return false;
+    struct tensor summary = pattern->summary;
+    summary.span.offset += decoding->framed->data.offset;
+    struct record *record = add_trace(decoding, pattern->site);
+    return record && v2_take_summary(decoding->dump, decoding->workspace, pattern->mode, window,
+                                     &summary, record, flaw_of(decoding), decoding->error);
+}
+
+static bool learn_pattern(struct decoding *decoding, const struct site *site, uint64_t mode,
+                          const struct tensor *summary) {
+    if (mode == MODE_FULL_TENSOR || summary->encoding != ENCODING_CONTENT ||
+        !decoding->framed->bytes || !decoding->has_leading_time)
+        return true;
+    struct trace_pattern *pattern =
+        trace_pattern_of(decoding->dump, decoding->workspace, decoding->framed, site, mode, summary,
+                         decoding->error);
+    if (decoding->pattern)
+        atomic_store_explicit(&decoding->pattern->follower, pattern, memory_order_release);
+    decoding->pattern = pattern;
+    return pattern != NULL;
+}
+
+static bool follow_pattern(struct decoding *decoding) {
+    struct trace_pattern *follower = decoding->pattern ? decoding->pattern->follower : NULL;
+    if (!follower || !trace_pattern_fits(follower, decoding->framed))
+        return false;
+    decoding->pattern = follower;
+    return true;
 }
 
 static bool decode_trace(struct decoding *decoding, struct wire trace) {
@@ -62,14 +118,12 @@ static bool decode_trace(struct decoding *decoding, struct wire trace) {
     place.slot = (int32_t)slot;
     const struct site *site = v2_trace_site(decoding->decoder->run, decoding->workspace,
                                             trace.window, &place, trace.error);
-    struct entry *entry = site ? add_entry(decoding, site) : NULL;
-    if (!entry)
-        return false;
-    entry->record.bytes = framed_size(decoding);
-    entry->record.contents = CONTENTS_NOTHING;
-    return v2_read_tensor(decoding->dump, decoding->workspace, mode,
-                          wire_over(trace.window, tensor, trace.error), &entry->record,
-                          &decoding->flaw);
+    struct record *record = add_trace(decoding, site);
+    struct tensor_proto proto;
+    return record && tensor_proto_read(wire_over(trace.window, tensor, trace.error), &proto) &&
+           v2_take_tensor(decoding->dump, decoding->workspace, mode, trace.window, &proto, record,
+                          flaw_of(decoding), trace.error) &&
+           learn_pattern(decoding, site, mode, &proto.tensor);
 }
 
 /* A repeated number's field is one of them, or a packed list. */
@@ -189,11 +243,12 @@ static bool decode_execution(struct decoding *decoding, struct wire wire) {
             entry->record.contents = CONTENTS_NOTHING;
         if (slot >= call->proto_count)
             continue;
-        const struct span proto = decoding->protos.items[slot];
-        entry->record.bytes += (int64_t)proto.size;
-        if (!v2_read_tensor(decoding->dump, decoding->workspace, execution.mode,
-                            wire_over(wire.window, proto, wire.error), &entry->record,
-                            &decoding->flaw))
+        const struct span message = decoding->protos.items[slot];
+        struct tensor_proto proto;
+        entry->record.bytes += (int64_t)message.size;
+        if (!tensor_proto_read(wire_over(wire.window, message, wire.error), &proto) ||
+            !v2_take_tensor(decoding->dump, decoding->workspace, execution.mode, wire.window,
+                            &proto, &entry->record, flaw_of(decoding), wire.error))
             return false;
     }
     return true;
@@ -204,17 +259,18 @@ static bool decode_event(struct decoding *decoding, struct window *window) {
     struct wire event = wire_over(window, decoding->framed->data, decoding->error);
     struct span body = {event.at, 0};
     double seconds = 0;
+    decoding->has_leading_time = false;
     for (struct wire_field field; wire_next(&event, &field);) {
-        if (field.tag == FIXED64_FIELD(1))
+        if (field.tag == FIXED64_FIELD(1)) {
             seconds = double_from_bits(field.value);
-        else if (field.tag == BYTES_FIELD(is_trace ? 10 : 9))
+            decoding->has_leading_time =
+                field.span.offset == decoding->framed->data.offset + PATTERN_TIME_AT;
+        } else if (field.tag == BYTES_FIELD(is_trace ? 10 : 9)) {
             body = field.span;
+        }
     }
-    if (event.failed)
+    if (event.failed || !take_time(decoding, seconds))
         return false;
-    if (!(seconds >= 0 && seconds < 1e12))
-        return FAIL(decoding->error, FAULT_MALFORMED, "its time is impossible");
-    decoding->time_us = (int64_t)(seconds * 1e6 + 0.5);
     const struct wire message = wire_over(window, body, decoding->error);
     return is_trace ? decode_trace(decoding, message) : decode_execution(decoding, message);
 }
@@ -224,9 +280,11 @@ static bool decode_in_place(struct decoding *decoding) {
     const enum depth depth = decoding->decoder->request->depth;
     struct window window;
     size_t at = batch->entries.count;
-    if (!tfrecord_open_in_place(decoding->framed, decoding->dump->crc32c, &window,
-                                decoding->error) ||
-        !decode_event(decoding, &window))
+    if (!tfrecord_open_in_place(decoding->framed, decoding->dump->crc32c, &window, decoding->error))
+        return false;
+    if (follow_pattern(decoding))
+        return decode_by_pattern(decoding, &window);
+    if (!decode_event(decoding, &window))
         return false;
     for (; at < batch->entries.count; at++) {
         struct record *record = &batch->entries.items[at].record;
@@ -291,15 +349,36 @@ static bool decode_record(struct decoding *decoding) {
         decoding->time_us = previous_time;
         return add_record_problem(decoding, SEVERITY_DAMAGE, NULL);
     }
-    if (!decoding->flaw || !decoding->decoder->request->audit)
+    if (!decoding->flaw)
         return true;
     error_set(decoding->error, FAULT_MALFORMED, "%s", decoding->flaw);
     return add_record_problem(decoding, SEVERITY_INCONSISTENCY,
                               batch->entries.items[first].record.site->name->node);
 }
 
-bool v2_decode_chunk(const struct v2_decoder *decoder, const struct tfrecord_chunk *chunk,
-                     struct workspace *workspace, struct batch *batch, struct error *error) {
+/* Marks the entries from `first` on. Another core reads them, so the less of them the better. */
+static bool mark_entries(const struct decoding *decoding, struct v2_batch *decoded, size_t first) {
+    struct batch *batch = &decoded->batch;
+    const struct v2_decoder *decoder = decoding->decoder;
+    for (size_t at = first; at < batch->entries.count; at++) {
+        const struct record *record = &batch->entries.items[at].record;
+        struct v2_mark mark = {record->time_us, record->site,
+                               (uint32_t)(record->index - decoded->first_index), (uint32_t)at};
+        if (decoder->request->only_counts_healthy && decoder->file == V2_TRACES &&
+            record->stats.bad == TRUTH_FALSE && at + 1 == batch->entries.count) {
+            mark.entry = NO_ENTRY;
+            batch->entries.count--;
+        }
+        if (!ARRAY_PUSH(decoded->marks, mark, decoding->error))
+            return false;
+    }
+    return true;
+}
+
+bool v2_decode_chunk(const struct v2_decoder *decoder, struct workspace *workspace,
+                     struct v2_batch *decoded, struct error *error) {
+    const struct tfrecord_chunk *chunk = &workspace->chunk;
+    struct batch *batch = &decoded->batch;
     struct decoding decoding = {
         .decoder = decoder,
         .dump = decoder->run->source.dump,
@@ -308,15 +387,20 @@ bool v2_decode_chunk(const struct v2_decoder *decoder, const struct tfrecord_chu
         .member = decoder->run->sets.items[decoder->set]->members[decoder->file],
         .error = error,
     };
+    decoded->first_index = chunk->first_index;
     bool ok = true;
-    for (size_t i = 0; ok && i < chunk->records.count; i++) {
-        decoding.framed = &chunk->records.items[i];
+    for (size_t i = 0; ok && i < chunk->records.count + chunk->damaged; i++) {
+        const size_t first = batch->entries.count;
         decoding.index = chunk->first_index + (int64_t)i;
-        ok = decode_record(&decoding);
+        if (i < chunk->records.count) {
+            decoding.framed = &chunk->records.items[i];
+            ok = decode_record(&decoding);
+        } else {
+            ok = add_problem(&decoding, v2_chunk_problem(decoding.dump, decoding.member, chunk,
+                                                         &batch->arena, error));
+        }
+        ok = ok && mark_entries(&decoding, decoded, first);
     }
-    if (ok && chunk->damaged)
-        ok = add_problem(&decoding, v2_chunk_problem(decoding.dump, decoding.member, chunk,
-                                                     &batch->arena, error));
     free(decoding.inputs.items);
     free(decoding.outputs.items);
     free(decoding.devices.items);

@@ -19,6 +19,22 @@ struct v2_decoder {
     enum v2_file file;
 };
 
-/* Adds entries for the chunk, problems included. Fails only for lack of memory. */
-bool v2_decode_chunk(const struct v2_decoder *decoder, const struct tfrecord_chunk *chunk,
-                     struct workspace *workspace, struct batch *batch, struct error *error);
+#define NO_ENTRY UINT32_MAX
+
+/* What is put in order of time. A healthy trace that is not wanted whole has only this. */
+struct v2_mark {
+    int64_t time_us;
+    const struct site *site;
+    uint32_t record; /* its place in the chunk */
+    uint32_t entry;
+};
+
+struct v2_batch {
+    struct batch batch;
+    ARRAY(struct v2_mark) marks;
+    int64_t first_index;
+};
+
+/* Decodes the workspace's chunk, problems included. Fails only for lack of memory. */
+bool v2_decode_chunk(const struct v2_decoder *decoder, struct workspace *workspace,
+                     struct v2_batch *decoded, struct error *error);

@@ -88,11 +88,10 @@ bool v2_visit_events(struct dump *dump, uint32_t member, const struct v2_visitor
     }
     struct tfrecord_walker walker = {
         .store = dump->store, .crc32c = dump->crc32c, .member = member, .chunk_size = 64 << 10};
-    struct tfrecord_chunk chunk = {0};
+    struct tfrecord_chunk *chunk = &dump->workspaces->chunk;
     bool ok = true;
     while (ok && !walker.ended)
-        ok = tfrecord_walk(&walker, &chunk, error) &&
-             visit_chunk(dump, member, &chunk, visitor, damaged, error);
-    tfrecord_chunk_release(&chunk);
+        ok = tfrecord_walk(&walker, chunk, error) &&
+             visit_chunk(dump, member, chunk, visitor, damaged, error);
     return ok;
 }

@@ -1,97 +1,125 @@
 /*
- * Threads stamp a record before they take the writer's lock, so a file is only nearly in order.
- * Each batch is sorted and merged with the next, which puts right what is a batch or less astray.
+ * Each job takes its turn to read a chunk, and decodes it while it is in that core's cache.
+ *
+ * Writers stamp a record before they take their lock, so a file is only nearly in order. Each
+ * batch is sorted and merged with the next, which puts right what is a batch or less astray.
  */
 #include "dump/v2/file_stream.h"
 
+#include "base/turnstile.h"
+
 struct file_batch {
-    struct batch batch;
-    struct tfrecord_chunk chunk;
+    struct v2_batch decoded;
+    size_t ticket;
 };
 
 struct file_stream {
     struct stream stream;
     struct v2_decoder decoder;
-    struct tfrecord_walker walker;
     struct pipeline pipeline;
-    struct batch *current, *following;
+    struct v2_batch *current, *following;
+    struct entry healthy;
+    struct turnstile turnstile; /* guards the walker, and closes at the end of the file */
+    struct tfrecord_walker walker;
 };
 
 static bool plan(struct pipeline *pipeline, struct batch *batch, struct error *error) {
+    (void)error;
     struct file_stream *file = pipeline->owner;
-    if (!tfrecord_walk(&file->walker, &((struct file_batch *)batch)->chunk, error))
-        return false;
-    batch->needs_work = true;
-    pipeline->ended = file->walker.ended;
+    struct file_batch *planned = (struct file_batch *)batch;
+    planned->ticket = pipeline->planned;
+    planned->decoded.marks.count = 0;
+    pipeline->ended = file->turnstile.closed;
+    batch->needs_work = !pipeline->ended;
     return true;
 }
 
-/* `step` holds each entry's place meanwhile, so that the sort is stable. */
 static int by_time(const void *left, const void *right) {
-    const struct record *a = &((const struct entry *)left)->record;
-    const struct record *b = &((const struct entry *)right)->record;
-    return a->time_us != b->time_us ? COMPARE(a->time_us, b->time_us) : COMPARE(a->step, b->step);
+    const struct v2_mark *a = left, *b = right;
+    if (a->time_us != b->time_us)
+        return COMPARE(a->time_us, b->time_us);
+    return a->record != b->record ? COMPARE(a->record, b->record) : COMPARE(a->entry, b->entry);
 }
 
 static bool work(struct batch *batch, unsigned thread, struct error *error) {
-    const struct file_stream *file = batch->pipeline->owner;
-    if (!v2_decode_chunk(&file->decoder, &((struct file_batch *)batch)->chunk,
-                         &file->decoder.run->source.dump->workspaces[thread], batch, error))
-        return false;
-    struct entry *entries = batch->entries.items;
-    bool sorted = true;
-    for (size_t i = 1; i < batch->entries.count; i++)
-        sorted &= entries[i - 1].record.time_us <= entries[i].record.time_us;
-    if (sorted)
+    struct file_stream *file = batch->pipeline->owner;
+    struct workspace *workspace = &file->decoder.run->source.dump->workspaces[thread];
+    struct v2_batch *decoded = (struct v2_batch *)batch;
+    if (!turnstile_enter(&file->turnstile, ((struct file_batch *)batch)->ticket))
         return true;
-    for (size_t i = 0; i < batch->entries.count; i++)
-        entries[i].record.step = (int64_t)i;
-    ARRAY_SORT(batch->entries, by_time);
+    const bool walked = tfrecord_walk(&file->walker, &workspace->chunk, error);
+    if (!walked || file->walker.ended)
+        turnstile_close(&file->turnstile);
+    turnstile_leave(&file->turnstile);
+    if (!walked || !v2_decode_chunk(&file->decoder, workspace, decoded, error))
+        return false;
+    bool sorted = true;
+    for (size_t i = 1; i < decoded->marks.count; i++)
+        sorted &= decoded->marks.items[i - 1].time_us <= decoded->marks.items[i].time_us;
+    if (!sorted)
+        ARRAY_SORT(decoded->marks, by_time);
     return true;
 }
 
 static void release_batch(struct batch *batch) {
-    tfrecord_chunk_release(&((struct file_batch *)batch)->chunk);
+    free(((struct v2_batch *)batch)->marks.items);
 }
 
-static struct entry *head_of(const struct batch *batch) {
-    return batch && batch->taken < batch->entries.count ? &batch->entries.items[batch->taken]
-                                                        : NULL;
+static const struct v2_mark *head_of(const struct v2_batch *decoded) {
+    return decoded && decoded->batch.taken < decoded->marks.count
+               ? &decoded->marks.items[decoded->batch.taken]
+               : NULL;
+}
+
+static bool peek(struct file_stream *file, size_t ahead, struct v2_batch **decoded,
+                 struct error *error) {
+    struct batch *batch;
+    if (!pipeline_peek(&file->pipeline, ahead, &batch, error))
+        return false;
+    *decoded = (struct v2_batch *)batch;
+    return true;
 }
 
 static bool next_batch(struct file_stream *file, struct error *error) {
     do {
         if (file->current)
             pipeline_pop(&file->pipeline);
-        if (!pipeline_peek(&file->pipeline, 0, &file->current, error))
+        if (!peek(file, 0, &file->current, error))
             return false;
     } while (file->current && !head_of(file->current));
     if (!file->current)
         pipeline_release(&file->pipeline); /* other files may have long to go */
-    return pipeline_peek(&file->pipeline, 1, &file->following, error);
+    return peek(file, 1, &file->following, error);
+}
+
+static struct entry *take(struct file_stream *file, struct v2_batch *decoded) {
+    const struct v2_mark *mark = &decoded->marks.items[decoded->batch.taken++];
+    if (mark->entry != NO_ENTRY)
+        return &decoded->batch.entries.items[mark->entry];
+    file->healthy.record.site = mark->site;
+    file->healthy.record.time_us = mark->time_us;
+    file->healthy.record.index = decoded->first_index + mark->record;
+    file->healthy.record.ordinal = UNKNOWN;
+    return &file->healthy;
 }
 
 static bool next_entry(struct stream *stream, struct entry **entry, struct error *error) {
     struct file_stream *file = (struct file_stream *)stream;
     if (!head_of(file->current) && !next_batch(file, error))
         return false;
-    *entry = head_of(file->current);
-    if (!*entry)
-        return true;
-    struct entry *rival = head_of(file->following);
-    /* A problem has no time of its own, so it waits for its batch's turn. */
-    if (rival && rival->record.time_us < (*entry)->record.time_us && rival->kind != ENTRY_PROBLEM) {
-        *entry = rival;
-        file->following->taken++;
-    } else {
-        file->current->taken++;
-    }
+    const struct v2_mark *head = head_of(file->current), *rival = head_of(file->following);
+    /* A problem has no site and no time of its own, so it waits for its batch's turn. */
+    const bool is_overtaken = head && rival && rival->time_us < head->time_us && rival->site;
+    *entry = head ? take(file, is_overtaken ? file->following : file->current) : NULL;
     return true;
 }
 
 static void close_stream(struct stream *stream) {
-    pipeline_release(&((struct file_stream *)stream)->pipeline);
-    free(stream);
+    struct file_stream *file = (struct file_stream *)stream;
+    turnstile_close(&file->turnstile);
+    pipeline_release(&file->pipeline);
+    turnstile_release(&file->turnstile);
+    free(file);
 }
 
 static struct stream *read_file(const struct v2_decoder *decoder, uint32_t member,
@@ -107,15 +135,18 @@ static struct stream *read_file(const struct v2_decoder *decoder, uint32_t membe
     *file = (struct file_stream){
         .stream = {next_entry, close_stream},
         .decoder = *decoder,
-        .walker = {.store = dump->store,
-                   .crc32c = dump->crc32c,
-                   .member = member,
-                   .chunk_size = run->chunk_size},
         .pipeline = {.ops = &ops,
                      .pool = dump->pool,
                      .owner = file,
                      .most_batches = run->most_batches},
+        .healthy = {.kind = ENTRY_HEALTHY},
+        .walker = {.store = dump->store,
+                   .crc32c = dump->crc32c,
+                   .member = member,
+                   .chunk_size = run->chunk_size},
     };
+    record_init(&file->healthy.record, run->run, member);
+    turnstile_init(&file->turnstile);
     return &file->stream;
 }
 

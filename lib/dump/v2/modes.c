@@ -19,11 +19,9 @@ struct summary {
     struct error *error;
 };
 
-static bool take_counts(struct summary *summary, size_t first, size_t end) {
-    bool ok = true;
-    for (size_t i = first; i < end; i++)
-        ok &= summary_count(summary->items[i], &summary->counts[i]);
-    return ok || FAIL(summary->error, FAULT_MALFORMED, "a summary holds an impossible count");
+static inline bool take_counts(struct summary *summary, size_t first, size_t end) {
+    return summary_counts(summary->items + first, end - first, summary->counts + first) ||
+           FAIL(summary->error, FAULT_MALFORMED, "a summary holds an impossible count");
 }
 
 /* `counts` are the dtype, the rank and the size. */
@@ -50,7 +48,7 @@ static bool take_full_health(struct summary *summary, const char **flaw) {
         return false;
     stats_set_counts(&summary->record->stats, counts[7], counts[6], counts[5]);
     summary->record->stats.zero = counts[9];
-    if (items[5] + items[6] + items[7] + items[8] + items[9] + items[10] != items[4])
+    if (flaw && items[5] + items[6] + items[7] + items[8] + items[9] + items[10] != items[4])
         *flaw = "the counts of its summary do not add up to its size";
     return summary->record->rank > 1 || take_shape(summary, &counts[4]);
 }
@@ -66,7 +64,7 @@ static bool take_shape_summary(struct summary *summary) {
     return take_shape(summary, dims);
 }
 
-static bool take_summary(struct summary *summary, enum v2_mode mode, const char **flaw) {
+static bool take_items(struct summary *summary, enum v2_mode mode, const char **flaw) {
     struct stats *stats = &summary->record->stats;
     const double *items = summary->items;
     const int64_t *counts = summary->counts;
@@ -97,15 +95,9 @@ static bool has_its_ops_id(const struct site *site, double id) {
            site->node->output_ids[slot] == id;
 }
 
-bool v2_read_tensor(struct dump *dump, struct workspace *workspace, uint64_t mode,
-                    struct wire message, struct record *record, const char **flaw) {
-    struct tensor_proto proto;
-    if (!tensor_proto_read(message, &proto))
-        return false;
-    if (!proto.dtype_number)
-        return true; /* it only keeps the place of an output that the mode does not cover */
-    if (mode == MODE_FULL_TENSOR)
-        return payload_describe(dump, workspace, record, &proto, message.error);
+bool v2_take_summary(struct dump *dump, struct workspace *workspace, uint64_t mode,
+                     struct window *window, const struct tensor *vector, struct record *record,
+                     const char **flaw, struct error *error) {
     const int64_t length = mode < COUNT_OF(summary_lengths) ? summary_lengths[mode] : 0;
     record->contents = length ? CONTENTS_SUMMARY : CONTENTS_NOTHING;
     if (!length)
@@ -114,11 +106,20 @@ bool v2_read_tensor(struct dump *dump, struct workspace *workspace, uint64_t mod
     summary.dump = dump;
     summary.workspace = workspace;
     summary.record = record;
-    summary.error = message.error;
-    if (!payload_read_summary(dump, message.window, &proto.tensor, length, length, summary.items,
-                              message.error))
+    summary.error = error;
+    if (!payload_read_summary(dump, window, vector, length, length, summary.items, error))
         return false;
-    if (mode != MODE_THREE_SLOTS && !has_its_ops_id(record->site, summary.items[0]))
+    if (flaw && mode != MODE_THREE_SLOTS && !has_its_ops_id(record->site, summary.items[0]))
         *flaw = "its summary has the id of another tensor";
-    return take_summary(&summary, (enum v2_mode)mode, flaw);
+    return take_items(&summary, (enum v2_mode)mode, flaw);
+}
+
+bool v2_take_tensor(struct dump *dump, struct workspace *workspace, uint64_t mode,
+                    struct window *window, const struct tensor_proto *proto, struct record *record,
+                    const char **flaw, struct error *error) {
+    if (!proto->dtype_number)
+        return true; /* it only keeps the place of an output that the mode does not cover */
+    if (mode == MODE_FULL_TENSOR)
+        return payload_describe(dump, workspace, record, proto, error);
+    return v2_take_summary(dump, workspace, mode, window, &proto->tensor, record, flaw, error);
 }

@@ -13,6 +13,13 @@ enum v2_mode {
     MODE_THREE_SLOTS = 8,
 };
 
-/* Fills in the record. If a summary contradicts itself or its op, `*flaw` says how. */
-bool v2_read_tensor(struct dump *dump, struct workspace *workspace, uint64_t mode,
-                    struct wire message, struct record *record, const char **flaw);
+/* These fill in the record. If a summary contradicts itself or its op, `*flaw` says how, unless
+ * `flaw` is NULL. */
+bool v2_take_tensor(struct dump *dump, struct workspace *workspace, uint64_t mode,
+                    struct window *window, const struct tensor_proto *proto, struct record *record,
+                    const char **flaw, struct error *error);
+
+/* For any mode but FULL_TENSOR. */
+bool v2_take_summary(struct dump *dump, struct workspace *workspace, uint64_t mode,
+                     struct window *window, const struct tensor *vector, struct record *record,
+                     const char **flaw, struct error *error);

@@ -48,7 +48,7 @@ static void begin_call(struct run_stream *run) {
 
 static bool take_trace(struct run_stream *run, struct entry **entry, struct error *error) {
     *entry = take(&run->traces);
-    if ((*entry)->kind != ENTRY_RECORD)
+    if ((*entry)->kind == ENTRY_PROBLEM)
         return true;
     begin_call(run);
     return v2_steps_trace(&run->steps, &(*entry)->record, error) &&

@@ -2,6 +2,8 @@
 
 #include "base/text.h"
 
+enum { MARKS_NO_STEPS = -1 };
+
 static bool is_training_graph(const struct v2_graph *graph) {
     return graph->own_work & (WORK_GRADIENTS | WORK_UPDATES);
 }
@@ -103,9 +105,12 @@ void v2_steps_end_call(struct v2_steps *steps, const struct entry *call) {
     steps->anchor_done |= is_anchor(steps, call);
 }
 
-/* In a tf.Session's one graph, the ops of a while loop are traced many times in a run. */
-static bool is_in_session_loop(const struct site *site) {
-    return !site->graph_name && strstr(site->name->node, "while");
+static bool marks_steps(const struct v2_steps *steps, const struct site *site) {
+    /* With its graphs lost, all that a dump has to go by is what repeats. */
+    if (site->graph ? !steps->holds_step.items[site->graph->number] : steps->run->graphs.count)
+        return false;
+    /* In a tf.Session's one graph, the ops of a while loop are traced many times in a run. */
+    return site->graph_name || !strstr(site->name->node, "while");
 }
 
 bool v2_steps_trace(struct v2_steps *steps, const struct record *trace, struct error *error) {
@@ -115,16 +120,16 @@ bool v2_steps_trace(struct v2_steps *steps, const struct record *trace, struct e
         steps->step = step_counter_step(&steps->marked);
         return true;
     }
-    /* With its graphs lost, all that a dump has to go by is what repeats. */
-    if (site->graph ? !steps->holds_step.items[site->graph->number] : steps->run->graphs.count)
-        return true;
-    if (is_in_session_loop(site))
-        return true;
     if (!ARRAY_COVER(steps->turn_after, site->id, error))
         return false;
+    int64_t *turn_after = &steps->turn_after.items[site->id];
+    if (*turn_after == MARKS_NO_STEPS || (*turn_after == 0 && !marks_steps(steps, site))) {
+        *turn_after = MARKS_NO_STEPS;
+        return true;
+    }
     int64_t *turn = &steps->turns.items[((const struct trace_site *)site)->set];
-    if (steps->turn_after.items[site->id] > *turn && ++*turn > steps->step)
+    if (*turn_after > *turn && ++*turn > steps->step)
         start_step(steps, site);
-    steps->turn_after.items[site->id] = *turn + 1;
+    *turn_after = *turn + 1;
     return true;
 }
