@@ -136,11 +136,10 @@ static void show(struct dump *dump, struct record *record, struct target *target
         outcome = show_values(dump, record, target ? target->slice : (struct slice){0}, &error);
     else if (record->contents == CONTENTS_UNINITIALIZED && mode->shows_uninitialized)
         outcome = mode->show(&(struct piece){.record = record}, &error);
+    if (target)
+        *(outcome == OUTCOME_WRONG_TYPE ? &target->refused : &target->served) = true;
     if (outcome == OUTCOME_WRONG_TYPE) {
-        if (target && target->ordinal != UNKNOWN)
-            complain(record, true, 0);
-        else
-            pass_over(tally, record);
+        pass_over(tally, record);
         return;
     }
     if (outcome == OUTCOME_FAILED)
@@ -164,6 +163,15 @@ static void show_for_targets(struct dump *dump, struct record *record,
     }
 }
 
+/* Whether a tensor that was named has records, and none of them could be shown. */
+static bool has_refused_target(const struct targets *targets) {
+    for (size_t i = 0; targets && i < targets->all.count; i++) {
+        if (targets->all.items[i]->refused && !targets->all.items[i]->served)
+            return true;
+    }
+    return false;
+}
+
 static bool cat(struct input *input, struct targets *targets, unsigned needs) {
     struct reading reading;
     struct tally tally = {0};
@@ -181,7 +189,8 @@ static bool cat(struct input *input, struct targets *targets, unsigned needs) {
     /* Finding nothing is no answer while some records had no values to look in. */
     const bool hides_answer = !tally.shown && is_summary(&tally.example);
     if (tally.passed_over)
-        complain(&tally.example, !tally.taken || hides_answer, tally.passed_over - 1);
+        complain(&tally.example, !tally.taken || hides_answer || has_refused_target(targets),
+                 tally.passed_over - 1);
     input_close(input);
     return tally.shown;
 }

@@ -97,6 +97,9 @@ static bool search(void *context, struct elements elements, int64_t index, struc
     (void)context, (void)error;
     const struct dtype *dtype = state.piece->record->tensor.dtype;
     const bool is_float32 = dtype_fits_float32(dtype);
+    if (state.kind != LOCATE_RANGE && dtype->special_bits &&
+        !state.piece->kernels->any_special(dtype, elements.bytes, elements.count * dtype->width))
+        return true;
     double numbers[2 * BLOCK_ELEMENTS];
     elements_widen(state.piece->kernels, dtype, elements, numbers);
     for (size_t i = 0; i < elements.count; i++) {
@@ -110,7 +113,9 @@ static bool search(void *context, struct elements elements, int64_t index, struc
 
 static enum outcome show_locations(const struct piece *piece, struct error *error) {
     const struct dtype *dtype = piece->record->tensor.dtype;
-    if (!dtype_is_numeric(dtype) || (dtype->class == CLASS_COMPLEX && state.kind == LOCATE_RANGE))
+    if (state.kind != LOCATE_RANGE && !dtype_is_floating(dtype))
+        return OUTCOME_EMPTY;
+    if (state.kind == LOCATE_RANGE && (!dtype_is_numeric(dtype) || dtype->class == CLASS_COMPLEX))
         return OUTCOME_WRONG_TYPE;
     state.piece = piece;
     state.found = false;

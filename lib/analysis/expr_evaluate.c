@@ -46,7 +46,10 @@ __attribute__((noinline)) static double compare_texts(const struct term *term,
     if (term->kind == TERM_MATCHES)
         return number_of_truth(regex_search(term->regex, left));
     const char *right = text_of(term->right, record, right_buffer);
-    return left && right ? compare(term->kind, strcmp(left, right), 0) : NAN;
+    if (!left || !right)
+        return NAN;
+    const int order = strcmp(left, right);
+    return compare(term->kind, order, 0);
 }
 
 /* A float32 field meets a literal as a float32, so `max == 0.1` holds where 0.1 is printed. */

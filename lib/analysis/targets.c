@@ -66,7 +66,7 @@ void targets_reset(struct targets *targets) {
     for (size_t i = 0; i < targets->all.count; i++) {
         struct target *target = targets->all.items[i];
         targets->unfound_refs += target->found && target->ordinal != UNKNOWN;
-        target->found = false;
+        target->found = target->served = target->refused = false;
     }
 }
 

@@ -10,7 +10,8 @@ struct target {
     int64_t ordinal;     /* UNKNOWN for all its records */
     struct slice slice;
     bool found;
-    struct target *same; /* the next with this name and ordinal */
+    bool served, refused; /* for the caller: whether it could use one of the records, or not */
+    struct target *same;  /* the next with this name and ordinal */
 };
 
 /* A zeroed set is empty. */

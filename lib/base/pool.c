@@ -119,8 +119,8 @@ void pool_cancel(struct pool *pool, struct job *job) {
         previous = *link;
         link = &previous->next;
     }
-    if (*link == job) {
-        *link = job->next;
+    if (*link) {
+        *link = (*link)->next;
         if (pool->last == job)
             pool->last = previous;
         pool->queued--;

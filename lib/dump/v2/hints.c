@@ -16,16 +16,16 @@ bool v2_is_users_path(const char *path) {
         "*dist-packages[/\\\\]*",
         "*/lib/python[23]*",
         "*/lib64/python[23]*",
-        "*\\\\[Ll]ib\\\\*",
+        "*\\\\Lib\\\\*",
+        "*\\\\[Pp]ython*\\\\lib\\\\*",
         /* These are found outside site-packages when they were built from source. */
-        "*tensorflow/python/*",
-        "*tensorflow/core/*",
-        "*keras/src/*",
+        "*/tensorflow/python/*/*",
+        "*/tensorflow/core/*/*",
+        "*/keras/src/*/*",
         "<frozen *",
-        "<string>",
         "*__autograph_generated_file*",
-        /* What AutoGraph's files were called before TensorFlow 2.5. */
-        "*/tmp????????.py",
+        /* What AutoGraph's files were called in older releases. */
+        "*/tmp[!/][!/][!/][!/][!/][!/][!/][!/].py",
         NULL,
     };
     return *path && !matches_any(path, libraries);

@@ -231,10 +231,23 @@ static bool report_unresolved(struct loader *loader, const char *what, bool expl
                             error);
 }
 
+/* Any record refers to a graph or a device, and so to frames and files, in the run's first set. */
+static bool is_needed(const struct v2_run *run, const struct v2_set *set) {
+    return set == run->sets.items[0] &&
+           (v2_has_bytes(set, V2_EXECUTION) || v2_has_bytes(set, V2_TRACES));
+}
+
 static bool load_file(struct loader *loader, enum v2_file file, struct v2_visitor visitor,
                       bool *damaged, struct error *error) {
     visitor.context = loader;
     loader->member = loader->set->members[file];
+    if (loader->set->is_empty[file] && is_needed(loader->run, loader->set)) {
+        *damaged = true;
+        return report(
+            loader, SEVERITY_TAIL, "empty", NULL,
+            "the file is empty, so ops or source lines are unknown: the job was killed, is still writing, or is only a worker",
+            error);
+    }
     return v2_visit_events(loader->dump, loader->member, &visitor, damaged, error);
 }
 

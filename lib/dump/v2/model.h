@@ -19,6 +19,7 @@ enum v2_file {
 /* The files of one process. */
 struct v2_set {
     uint32_t members[V2_FILE_COUNT];
+    bool is_empty[V2_FILE_COUNT];
     uint32_t folder;
     const char *stem;             /* tfdbg_events.SECONDS.HOST. */
     const char *run_id, *version; /* NULL if the metadata is lost */
@@ -26,6 +27,10 @@ struct v2_set {
     bool has_program; /* a worker's set has only traces, of the graphs in another */
     struct v2_run *run;
 };
+
+static inline bool v2_has_bytes(const struct v2_set *set, enum v2_file file) {
+    return set->members[file] != NO_MEMBER && !set->is_empty[file];
+}
 
 /* What a graph's ops, or an eager op, tell of training. */
 enum v2_work {

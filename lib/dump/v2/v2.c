@@ -84,11 +84,15 @@ static int by_role_and_time(const void *left, const void *right) {
     return order ? order : by_name(left, right);
 }
 
-static bool has_bytes(struct dump *dump, uint32_t member) {
+static bool is_empty(struct dump *dump, uint32_t member) {
     struct error ignored; /* it is met again when the file is read */
     uint64_t size;
     return member != NO_MEMBER && member_open(&dump->workspaces->reader, member, &ignored) &&
-           member_size(&dump->workspaces->reader, &size, &ignored) && size > 0;
+           member_size(&dump->workspaces->reader, &size, &ignored) && size == 0;
+}
+
+static bool is_same_run(const struct v2_set *a, const struct v2_set *b) {
+    return a == b || (a->run_id && b->run_id && text_is(a->run_id, b->run_id));
 }
 
 /* For a named file, only its own run is the dump, so the damage of others is dropped. */
@@ -101,12 +105,12 @@ static bool read_sets(struct finder *finder) {
     for (size_t i = 0; i < finder->sets.count; i++) {
         struct v2_set *set = finder->sets.items[i];
         const size_t problems = dump->problems.count;
-        if (set != named && !v2_read_metadata(dump, set, finder->error))
+        if ((!named || set != named) && !v2_read_metadata(dump, set, finder->error))
             return false;
-        set->has_program =
-            has_bytes(dump, set->members[V2_GRAPHS]) || has_bytes(dump, set->members[V2_EXECUTION]);
-        if (!named || set == named ||
-            (set->run_id && named->run_id && text_is(set->run_id, named->run_id)))
+        for (size_t file = 0; file < V2_FILE_COUNT; file++)
+            set->is_empty[file] = is_empty(dump, set->members[file]);
+        set->has_program = v2_has_bytes(set, V2_GRAPHS) || v2_has_bytes(set, V2_EXECUTION);
+        if (!named || is_same_run(set, named))
             finder->sets.items[kept++] = set;
         else
             dump->problems.count = problems;
