@@ -1,5 +1,6 @@
 /* tfdump-cat: a tensor's values, in one of the modes under cat/. */
 #include <inttypes.h>
+#include <math.h>
 
 #include "cat/piece.h"
 #include "cli/reading.h"
@@ -107,6 +108,10 @@ static enum outcome show_values(struct dump *dump, struct record *record, struct
         catalog_shape(&dump->catalog, &dump->workspaces->cache, view.dims, view.rank, error);
     sliced.rank = (int16_t)view.rank;
     sliced.tensor.size = view.size;
+    if (view.size != record->tensor.size) { /* the statistics are of the whole */
+        stats_set_unknown(&sliced.stats);
+        sliced.change = NAN;
+    }
     if (!sliced.shape || !payload_open(dump, dump->workspaces, record, &values, error))
         return OUTCOME_FAILED;
     const enum outcome outcome =

@@ -57,7 +57,7 @@ static _Noreturn void run_command(const char *name, char **arguments) {
 int main(int argc, char **argv) {
     static const char *const help_words[] = {"-h", "--help", "help", NULL};
     report_start("tfdump");
-    if (argc > 2 && text_is(argv[1], "help"))
+    if (argc > 2 && text_is(argv[1], "help") && !is_one_of(argv[2], help_words))
         run_command(argv[2], (char *[]){NULL, (char[]){"--help"}, NULL});
     if (argc < 2 || is_one_of(argv[1], help_words))
         return show_help();

@@ -31,7 +31,7 @@ static void print_row(const struct page *page, const struct page_cell *cells, co
     size_t owed = 0; /* spaces are printed only before more text, so no line ends in them */
     for (size_t i = 0; i < page->column_count; i++) {
         const struct page_column *column = &page->columns[i];
-        if (hides && !column->has_value)
+        if ((hides && !column->has_value) || (!*cells[i].text && i + 1 == page->column_count))
             continue;
         const size_t padding = column->width - MIN(column->width, text_width(cells[i].text));
         const char *start = !page->colored ? "" : cells[i].is_alarming ? ANSI_RED : color;

@@ -54,6 +54,14 @@ static void report_unfound(const struct reading *reading, const struct targets *
                 unfound - MOST_TARGETS_EXPLAINED);
 }
 
+static bool has_selected_run(const struct dump *dump) {
+    for (size_t i = 0; i < dump->runs.count; i++) {
+        if (selection_has_run(&settings.selection, dump->runs.items[i]))
+            return true;
+    }
+    return false;
+}
+
 /* Says what should be known before "none" is believed. False if it should not be. */
 static bool qualify_none(const struct reading *reading) {
     const struct verdict *verdict = scan_verdict(reading->scan);
@@ -62,6 +70,9 @@ static bool qualify_none(const struct reading *reading) {
     const bool is_sure = verdict_is_sure(verdict, reading->query.sought, &why);
     if (reading->lost_history && (reading->query.sought || !verdict->any_record))
         note("%s: warning: %s", path, reading->lost_history);
+    if (!has_selected_run(reading->input->dump))
+        note("%s: warning: no run is named '%s'; tfdump-ls --summary lists them in a pipe", path,
+             settings.selection.runs.count ? settings.selection.runs.items[0] : "");
     if (!is_sure)
         trouble("%s: %s", path, why.text);
     return is_sure && !reading->damaged;

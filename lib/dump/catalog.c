@@ -110,11 +110,12 @@ static void *take_as_is(struct catalog *catalog, const void *context, struct err
     return *(struct site *const *)context;
 }
 
-bool catalog_join_track(struct catalog *catalog, struct site *site, struct error *error) {
+bool catalog_join_track(struct catalog *catalog, struct site *site, uint64_t place,
+                        struct error *error) {
     struct arena scratch = {0};
     const char *key =
-        arena_format(&scratch, error, "%c%" PRIu32 " %s %s", KEY_TRACK, site->name->id,
-                     site->debug_op ? site->debug_op : "", site->device ? site->device : "");
+        arena_format(&scratch, error, "%c%" PRIu32 " %" PRIx64 " %s %s", KEY_TRACK, site->name->id,
+                     place, site->debug_op ? site->debug_op : "", site->device ? site->device : "");
     const struct map_slot *first =
         key ? find_or_make(catalog, key, strlen(key), take_as_is, &site, error) : NULL;
     if (first)

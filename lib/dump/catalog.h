@@ -46,8 +46,9 @@ const struct shape *catalog_shape(struct catalog *catalog, struct catalog_cache 
 struct site *catalog_new_site(struct catalog *catalog, size_t size, const char *node, int32_t slot,
                               struct error *error);
 
-/* For makers: puts the site on the track of others with its name, debug op and device. */
-bool catalog_join_track(struct catalog *catalog, struct site *site, struct error *error);
+/* For makers: puts the site on the track of others with its name, debug op, device and `place`. */
+bool catalog_join_track(struct catalog *catalog, struct site *site, uint64_t place,
+                        struct error *error);
 
 /* Not while the dump is being read. */
 const struct tensor_name *catalog_find_name(const struct catalog *catalog, const char *text);

@@ -105,7 +105,7 @@ static bool name_record(struct dump *dump, const struct json_object *row, struct
         node ? catalog_new_site(&dump->catalog, sizeof *site, node, slot, error) : NULL;
     record->site = site;
     return site && describe_site(row, site, &dump->arena, error) &&
-           catalog_join_track(&dump->catalog, site, error);
+           catalog_join_track(&dump->catalog, site, 0, error);
 }
 
 static struct run *run_of(struct rows *rows, const struct json_object *row, struct error *error) {

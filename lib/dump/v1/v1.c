@@ -59,7 +59,7 @@ static void *make_site(struct catalog *catalog, const void *context, struct erro
     site->op = node ? node->op : NULL;
     site->device = recipe->device || !node ? recipe->device : node->device;
     site->debug_op = arena_string(&catalog->arena, recipe->watch->debug_op, error);
-    return site->debug_op && catalog_join_track(catalog, site, error) ? site : NULL;
+    return site->debug_op && catalog_join_track(catalog, site, 0, error) ? site : NULL;
 }
 
 /* Looks in the run's graph, then in all the root's, then in the one that the user supplied. */

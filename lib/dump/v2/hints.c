@@ -25,7 +25,8 @@ bool v2_is_users_path(const char *path) {
         "<frozen *",
         "*__autograph_generated_file*",
         /* What AutoGraph's files were called in older releases. */
-        "*/tmp[!/][!/][!/][!/][!/][!/][!/][!/].py",
+        "*/tmp/tmp????????.py",
+        "*/T/tmp????????.py",
         NULL,
     };
     return *path && !matches_any(path, libraries);

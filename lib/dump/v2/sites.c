@@ -154,7 +154,8 @@ static void *make_eager_site(struct catalog *catalog, const void *context, struc
         !resolve_callee(recipe->run, eager, graph_id, &catalog->arena, error))
         return NULL;
     eager->identity = identify(eager, place->stack_hash);
-    return site;
+    return catalog_join_track(catalog, site, eager->identity + recipe->run->run->id, error) ? site
+                                                                                            : NULL;
 }
 
 const struct site *v2_eager_site(const struct v2_run *run, struct workspace *workspace,
