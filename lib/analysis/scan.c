@@ -147,11 +147,12 @@ static bool swap_latest(struct scan *scan, struct batch *batch, const struct rec
 static bool keep(struct batch *batch, const struct entry *entry, struct error *error) {
     if (!ARRAY_PUSH(batch->entries, *entry, error))
         return false;
-    if (entry->kind != ENTRY_PROBLEM)
-        return true;
     struct entry *kept = &batch->entries.items[batch->entries.count - 1];
-    kept->problem = problem_copy(&batch->arena, entry->problem, error);
-    return kept->problem != NULL;
+    if (entry->kind == ENTRY_PROBLEM)
+        kept->problem = problem_copy(&batch->arena, entry->problem, error);
+    else if (entry->kind == ENTRY_CALL)
+        kept->detail = call_copy(&batch->arena, entry->detail, error);
+    return entry->kind == ENTRY_RECORD || kept->detail;
 }
 
 /* Numbers a record, and keeps it if it may be yielded. `*bytes` grows by what is left to measure.
@@ -216,6 +217,11 @@ static bool plan(struct pipeline *pipeline, struct batch *batch, struct error *e
         if (!entry) {
             pipeline->ended = true;
             break;
+        }
+        if (entry->kind == ENTRY_CALL) {
+            if (!keep(batch, entry, error))
+                return false;
+            continue;
         }
         scan->records += entry->kind != ENTRY_PROBLEM;
         if ((entry->record.site && !take_record(scan, batch, entry, &bytes, error)) ||
@@ -309,6 +315,7 @@ struct scan *scan_open(struct dump *dump, const struct query *query, struct erro
         .query = *query,
         .request = {.depth = query->sought ? DEPTH_HEALTH : depth_for(needs),
                     .audit = query->audit,
+                    .yields_calls = query->yields_calls,
                     .graph = query->graph,
                     .context = scan,
                     .wants = wants,

@@ -12,6 +12,7 @@ struct query {
     unsigned needs;             /* enum needs, of the fields that the caller will read */
     unsigned sought;            /* SEEK_NAN, SEEK_INF or both; 0 yields healthy records too */
     bool audit;
+    bool yields_calls;         /* each ENTRY_CALL too, selected or not */
     const struct graph *graph; /* see struct request */
     /* Called every few hundred records, selected or not. May be NULL. */
     void (*on_progress)(int64_t records);

@@ -85,6 +85,15 @@ struct stream *dump_read(struct dump *dump, const struct request *request, struc
     return stream_list_merge(&list, error);
 }
 
+bool dump_list_graphs(struct dump *dump, struct dump_graphs *graphs, struct error *error) {
+    for (size_t i = 0; i < dump->sources.count; i++) {
+        struct source *source = dump->sources.items[i];
+        if (source->list_graphs && !source->list_graphs(source, graphs, error))
+            return false;
+    }
+    return true;
+}
+
 void dump_close(struct dump *dump) {
     if (!dump)
         return;
@@ -114,12 +123,13 @@ bool dump_add_source(struct dump *dump, struct source *source, struct error *err
     return false;
 }
 
-struct run *dump_add_run(struct dump *dump, const char *format, const char *name,
-                         struct error *error) {
+struct run *dump_add_run(struct dump *dump, struct source *source, const char *format,
+                         const char *name, struct error *error) {
     struct run *run = ARENA_NEW(&dump->arena, struct run, error);
     if (!run)
         return NULL;
     *run = (struct run){.dump = dump->path,
+                        .source = source,
                         .name = name,
                         .format = format,
                         .id = (uint32_t)dump->runs.count,

@@ -10,7 +10,8 @@
 /* What a scan wants of the readers. The callbacks run on the scan's own thread. */
 struct request {
     enum depth depth; /* a reader measures what it has in hand anyway, and may leave the rest */
-    bool audit;       /* also report what is inconsistent or cannot be checked */
+    bool yields_calls;
+    bool audit;                /* also report what is inconsistent or cannot be checked */
     bool only_counts_healthy;  /* so a reader may yield such a record as an ENTRY_HEALTHY */
     const struct graph *graph; /* stands in for graphs that a v1 dump lacks; may be NULL */
     void *context;
@@ -31,11 +32,24 @@ static inline int64_t step_counter_step(const struct step_counter *counter) {
 
 struct dump;
 
+struct dump_graph {
+    const struct graph *graph; /* lasts as long as the dump */
+    const struct run *run;     /* NULL for the graph that stands for all v1 runs */
+};
+
+struct dump_graphs {
+    ARRAY(struct dump_graph) list;
+};
+
 /* Records of one format that are read together. */
 struct source {
     /* The request outlives the stream. */
     struct stream *(*read)(struct source *source, const struct request *request,
                            struct error *error);
+    /* Fills in a record that has only its site, run, member, locator and position. */
+    bool (*reload)(struct source *source, struct record *record, struct error *error);
+    /* Appends its graphs. May be NULL. */
+    bool (*list_graphs)(struct source *source, struct dump_graphs *graphs, struct error *error);
     void (*free)(struct source *source);
     struct dump *dump;
 };
@@ -74,6 +88,12 @@ struct dump *dump_open(const char *path, unsigned threads, struct error *error);
 /* The entries of every source, merged. */
 struct stream *dump_read(struct dump *dump, const struct request *request, struct error *error);
 
+/*
+ * Every graph of each tfdbg2 run in order of creation, and the union of all v1 graphs if there are
+ * any. Damage to a v1 graph file is added to the dump's problems. The caller frees the list.
+ */
+bool dump_list_graphs(struct dump *dump, struct dump_graphs *graphs, struct error *error);
+
 void dump_close(struct dump *dump);
 
 /* The rest is for readers. */
@@ -83,8 +103,8 @@ struct dump *dump_new(const char *path, struct store *store, unsigned threads, s
 
 /* Takes the source, also on failure. */
 bool dump_add_source(struct dump *dump, struct source *source, struct error *error);
-struct run *dump_add_run(struct dump *dump, const char *format, const char *name,
-                         struct error *error);
+struct run *dump_add_run(struct dump *dump, struct source *source, const char *format,
+                         const char *name, struct error *error);
 
 /* `problem` is in the dump's arena, or is NULL with `error` set. */
 bool dump_add_problem(struct dump *dump, struct problem *problem, struct error *error);

@@ -28,12 +28,15 @@ struct site {
     const struct graph *graph; /* that `node` was looked for in; for an eager call, the callee */
     const struct node *node;
     const struct frame *source;
+    const char *gradient_function; /* such as _LogGrad, if an eager op was called by one */
     enum record_kind kind;
+    uint32_t process; /* which of its run's processes wrote it */
     uint32_t id;
     uint32_t track; /* an id shared by the sites that are one tensor over time */
 };
 
 struct run {
+    struct source *source;
     const char *dump; /* the operand that it was found under */
     const char *name; /* NULL for a v1 root that is the operand itself */
     const char *format;
@@ -65,6 +68,9 @@ struct record {
     uint8_t contents;  /* enum contents */
     bool slot_unknown; /* the name has the tensor's position, which may not be its slot */
     uint32_t member;
+    /* With the member, these let the reader find it again. They mean nothing to anyone else. */
+    uint64_t locator;
+    uint32_t position;
     struct tensor tensor;
 
     struct span
@@ -85,6 +91,7 @@ static inline void record_init(struct record *record, const struct run *run, uin
     record->contents = CONTENTS_UNCOVERED;
     record->slot_unknown = false;
     record->member = member;
+    record->locator = record->position = 0;
     record->tensor = (struct tensor){.size = UNKNOWN};
     record->unverified.size = 0;
     record->measured = DEPTH_FULL; /* there is no more to learn until it has values */

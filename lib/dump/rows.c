@@ -116,7 +116,7 @@ static struct run *run_of(struct rows *rows, const struct json_object *row, stru
         return run;
     if (!copy_text(row, "run", &name, &dump->arena, error))
         return NULL;
-    run = dump_add_run(dump, "JSON rows", name, error);
+    run = dump_add_run(dump, &rows->source, "JSON rows", name, error);
     if (!run || !map_put_text(&rows->runs, name ? name : "", run, error))
         return NULL;
     run->is_in_order = false;
@@ -137,6 +137,7 @@ bool rows_dump_add(struct dump *dump, const struct json_object *row, struct erro
                           encoding && text_is(encoding, "base64"), error))
         return false;
     proto.tensor.span.size = store_appended(dump->store) - proto.tensor.span.offset;
+    record.locator = rows->records.count;
     record.bytes = (int64_t)proto.tensor.span.size;
     record.time_us = row_integer(row, "time_us", UNKNOWN);
     record.step = row_integer(row, "step", 0);
@@ -177,6 +178,12 @@ static struct stream *read_rows(struct source *source, const struct request *req
     return &reading->stream;
 }
 
+static bool reload(struct source *source, struct record *record, struct error *error) {
+    (void)error;
+    *record = ((const struct rows *)source)->records.items[record->locator];
+    return true;
+}
+
 static void free_rows(struct source *source) {
     struct rows *rows = (struct rows *)source;
     free(rows->records.items);
@@ -191,7 +198,7 @@ struct dump *rows_dump_new(const char *path, unsigned threads, struct error *err
         return NULL;
     struct rows *rows = calloc(1, sizeof *rows);
     if (rows)
-        rows->source = (struct source){.read = read_rows, .free = free_rows};
+        rows->source = (struct source){.read = read_rows, .reload = reload, .free = free_rows};
     if (rows ? dump_add_source(dump, &rows->source, error) : out_of_memory(error))
         return dump;
     dump_close(dump);

@@ -13,6 +13,18 @@ struct merge {
     struct head heap[]; /* [0] is the entry that was yielded last */
 };
 
+struct call *call_copy(struct arena *arena, const struct call *call, struct error *error) {
+    struct call *copy = ARENA_NEW(arena, struct call, error);
+    if (!copy)
+        return NULL;
+    *copy = *call;
+    copy->input_ids =
+        (void *)arena_copy(arena, call->input_ids, call->input_count * sizeof(int64_t), error);
+    copy->output_ids =
+        (void *)arena_copy(arena, call->output_ids, call->output_count * sizeof(int64_t), error);
+    return copy->input_ids && copy->output_ids ? copy : NULL;
+}
+
 bool stream_list_add(struct stream_list *list, struct stream *stream, struct error *error) {
     if (stream && ARRAY_PUSH(list->streams, stream, error))
         return true;

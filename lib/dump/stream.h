@@ -9,8 +9,17 @@ enum entry_kind {
     ENTRY_SKIPPED, /* a record that nobody wants: it has only its site, run, time and step */
     ENTRY_HEALTHY, /* the same, of one that has no NaN or infinity */
     ENTRY_PROBLEM, /* if its record has a site, it is lost but keeps its place in the count */
-    ENTRY_PRIVATE, /* between the parts of one reader */
+    ENTRY_CALL,    /* an eager op or function ran; a record follows for each output */
 };
+
+/* The detail of an ENTRY_CALL, whose record has the site of its first output. */
+struct call {
+    const int64_t *input_ids, *output_ids; /* of tensors, unique within a run */
+    size_t input_count, output_count;
+    size_t proto_count; /* how many outputs the dump has anything for */
+};
+
+struct call *call_copy(struct arena *arena, const struct call *call, struct error *error);
 
 struct entry {
     enum entry_kind kind;

@@ -3,6 +3,7 @@
 #include "base/text.h"
 
 bool graph_add(struct graph *graph, struct node *node, struct error *error) {
+    node->position = (uint32_t)graph->nodes.count;
     return ARRAY_PUSH(graph->nodes, node, error) &&
            map_put_text(&graph->nodes_by_name, node->name, node, error);
 }

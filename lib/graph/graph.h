@@ -3,14 +3,25 @@
 
 #include "base/arena.h"
 #include "base/array.h"
+#include "base/bytes.h"
 #include "base/map.h"
 
 /* A line of a program. */
 struct frame {
     const char *file; /* NULL if the dump lost it */
+    const char *function;
     int32_t line;
     bool is_users; /* outside Python, TensorFlow and every other installed package */
+    /* Where the dump holds the file's text, as a SourceFile message; empty if it does not. */
+    uint32_t member;
+    struct span text;
 };
+
+/* Whether it is in one of TensorFlow's gradient functions, which are named like _LogGrad. */
+static inline bool frame_differentiates(const struct frame *frame) {
+    return frame->function && frame->function[0] == '_' && frame->function[1] >= 'A' &&
+           frame->function[1] <= 'Z' && strstr(frame->function, "Grad");
+}
 
 /* An input is kept by name, because it may name a node that the graph does not have. */
 struct edge {
@@ -33,8 +44,12 @@ struct node {
     size_t input_count, control_count;
     const struct node *sender; /* the _Send of a _Recv */
     const struct watch *watches;
+    uint32_t position; /* among its graph's nodes */
     /* Only tfdbg2 tells these. */
     const struct frame *source; /* the user's innermost frame */
+    const struct frame **stack; /* outermost first, without those that the dump lost */
+    size_t stack_size;
+    uint32_t sequence; /* its place in the order of creation, across graphs */
     const int32_t *output_ids;
     size_t output_count;
 };

@@ -27,13 +27,14 @@ struct stats {
     enum truth bad;
     bool has_moments;
     int64_t nan, pos_inf, neg_inf, zero; /* each may be UNKNOWN */
+    int64_t negative;                    /* finite ones; only a summary counts them */
     struct moments moments;
 };
 
 static inline void stats_set_unknown(struct stats *stats) {
     stats->bad = TRUTH_UNKNOWN;
     stats->has_moments = false;
-    stats->nan = stats->pos_inf = stats->neg_inf = stats->zero = UNKNOWN;
+    stats->nan = stats->pos_inf = stats->neg_inf = stats->zero = stats->negative = UNKNOWN;
 }
 
 static inline void stats_set_counts(struct stats *stats, int64_t nan, int64_t pos_inf,

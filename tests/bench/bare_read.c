@@ -11,8 +11,7 @@
 
 enum { BUFFER_SIZE = 128 * 1024, EXIT_TROUBLE = 2 };
 
-static void read_file(int parent, const char *name)
-{
+static void read_file(int parent, const char *name) {
     static char buffer[BUFFER_SIZE];
 
     int file = openat(parent, name, O_RDONLY);
@@ -28,8 +27,7 @@ static void read_file(int parent, const char *name)
 }
 
 /* Costs a system call only on file systems that leave d_type unset. */
-static bool is_folder(int parent, const struct dirent *entry)
-{
+static bool is_folder(int parent, const struct dirent *entry) {
     if (entry->d_type != DT_UNKNOWN)
         return entry->d_type == DT_DIR;
     struct stat status;
@@ -38,8 +36,7 @@ static bool is_folder(int parent, const struct dirent *entry)
     return S_ISDIR(status.st_mode);
 }
 
-static void read_folder(int parent, const char *name)
-{
+static void read_folder(int parent, const char *name) {
     int folder = openat(parent, name, O_RDONLY | O_DIRECTORY);
     DIR *listing = folder < 0 ? NULL : fdopendir(folder);
     if (!listing)
@@ -59,8 +56,7 @@ static void read_folder(int parent, const char *name)
     closedir(listing);
 }
 
-int main(int argc, char **argv)
-{
+int main(int argc, char **argv) {
     if (argc != 2)
         errx(EXIT_TROUBLE, "expected one operand, the folder to read");
     read_folder(AT_FDCWD, argv[1]);

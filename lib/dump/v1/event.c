@@ -173,6 +173,7 @@ static bool read_numeric_summary(struct dump *dump, struct workspace *workspace,
     record->contents = counts[ITEM_INITIALIZED] ? CONTENTS_SUMMARY : CONTENTS_UNINITIALIZED;
     record->tensor.size = counts[ITEM_SIZE];
     stats_set_counts(&record->stats, counts[ITEM_NAN], counts[ITEM_POS_INF], counts[ITEM_NEG_INF]);
+    record->stats.negative = counts[ITEM_NEGATIVE];
     record->stats.zero = counts[ITEM_ZERO];
     take_moments(items, record);
     if (summary->size == ITEM_DTYPE)

@@ -32,17 +32,33 @@ static struct graph *finish(struct v1_graph_set *set, struct graph_builder *buil
     return put_by_hash(&set->by_fingerprint, fingerprint, graph, error) ? graph : NULL;
 }
 
-static bool add_file(struct v1_graphs *graphs, struct graph_builder *builder, uint32_t member,
+static bool add_file(struct dump *dump, struct graph_builder *builder, uint32_t member,
                      struct error *error) {
     struct wire event;
-    return v1_event_open(&graphs->dump->workspaces->reader, member, &event, error) &&
+    return v1_event_open(&dump->workspaces->reader, member, &event, error) &&
            graph_builder_add(builder, &event);
+}
+
+bool v1_graph_of_dump(struct dump *dump, const struct v1_layout *layout, struct v1_graph_set *set,
+                      const struct graph **graph, struct error *error) {
+    struct graph_builder builder = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < layout->files.count; i++) {
+        const struct v1_file *file = &layout->files.items[i];
+        if (file->type == V1_GRAPH && !add_file(dump, &builder, file->member, error))
+            ok =
+                dump_add_problem(dump, dump_damage(dump, file->member, &dump->arena, error), error);
+    }
+    const struct graph *all = finish(set, &builder, error);
+    *graph = all && all->nodes.count ? all : NULL;
+    return ok && all;
 }
 
 bool v1_graphs_add(struct v1_graphs *graphs, uint32_t member, struct error *error) {
     if (!graphs->unused)
         graphs->unused = calloc(1, sizeof *graphs->unused);
-    return graphs->unused ? add_file(graphs, graphs->unused, member, error) : out_of_memory(error);
+    return graphs->unused ? add_file(graphs->dump, graphs->unused, member, error)
+                          : out_of_memory(error);
 }
 
 static struct graph *finish_unused(struct v1_graphs *graphs, struct error *error) {
@@ -68,7 +84,7 @@ bool v1_graphs_all(struct v1_graphs *graphs, const struct graph **graph, struct 
         bool ok = true;
         /* Damage is reported where each file falls in time. */
         for (size_t i = 0; ok && i < graphs->root->graphs.count; i++)
-            ok = add_file(graphs, &builder, graphs->root->graphs.items[i], error) ||
+            ok = add_file(graphs->dump, &builder, graphs->root->graphs.items[i], error) ||
                  error->fault != FAULT_FATAL;
         graphs->all = finish(graphs->set, &builder, error);
         if (!ok || !graphs->all)

@@ -17,6 +17,10 @@ struct v1_graph_set {
 
 void v1_graph_set_release(struct v1_graph_set *set);
 
+/* The union of every root's graphs; NULL if there are none. Damage goes to the dump's problems. */
+bool v1_graph_of_dump(struct dump *dump, const struct v1_layout *layout, struct v1_graph_set *set,
+                      const struct graph **graph, struct error *error);
+
 /* One root's graphs, as its files are taken in order. Zeroed but for the first three fields. */
 struct v1_graphs {
     struct dump *dump;

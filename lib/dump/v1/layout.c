@@ -182,8 +182,9 @@ struct root_clock {
 };
 
 /* Each metadata file starts a step. Tensors before a root's first belong to that one. */
-static bool number_steps(struct v1_layout *layout, struct dump *dump, struct root_clock *clocks,
+static bool number_steps(struct v1_layout *layout, struct source *source, struct root_clock *clocks,
                          struct error *error) {
+    struct dump *dump = source->dump;
     uint32_t steps = 0;
     int64_t step_count = 0;
     for (size_t i = 0; i < layout->files.count; i++) {
@@ -193,7 +194,7 @@ static bool number_steps(struct v1_layout *layout, struct dump *dump, struct roo
         struct root_clock *clock = &clocks[number];
         if (!root->run) {
             const char *name = root->folder ? dump->store->folders.items[root->folder].path : NULL;
-            root->run = dump_add_run(dump, "tfdbg v1", name, error);
+            root->run = dump_add_run(dump, source, "tfdbg v1", name, error);
         }
         if (!root->run ||
             (file->type == V1_GRAPH && !ARRAY_PUSH(root->graphs, file->member, error)))
@@ -213,7 +214,8 @@ static bool number_steps(struct v1_layout *layout, struct dump *dump, struct roo
     return true;
 }
 
-bool v1_layout_read(struct v1_layout *layout, struct dump *dump, struct error *error) {
+bool v1_layout_read(struct v1_layout *layout, struct source *source, struct error *error) {
+    struct dump *dump = source->dump;
     if (!list_files(layout, dump, error))
         return false;
     if (!layout->files.count)
@@ -225,7 +227,7 @@ bool v1_layout_read(struct v1_layout *layout, struct dump *dump, struct error *e
             &context);
     struct root_clock *clocks =
         arena_array(&dump->arena, layout->roots.count, sizeof *clocks, error);
-    return clocks && number_steps(layout, dump, clocks, error);
+    return clocks && number_steps(layout, source, clocks, error);
 }
 
 void v1_layout_release(struct v1_layout *layout) {

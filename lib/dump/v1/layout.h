@@ -42,7 +42,7 @@ struct v1_watch {
 enum { V1_NAME_BUFFER = 8192 };
 
 /* Adds a run to the dump for each root. The layout has no files if the store has no v1 dump. */
-bool v1_layout_read(struct v1_layout *layout, struct dump *dump, struct error *error);
+bool v1_layout_read(struct v1_layout *layout, struct source *source, struct error *error);
 void v1_layout_release(struct v1_layout *layout);
 
 static inline const struct v1_folder *v1_folder_of(const struct v1_layout *layout,

@@ -124,6 +124,7 @@ static struct entry *add_entry(struct batch *batch, const struct v1_graphs *grap
     if (entry) {
         entry->record.time_us = file->time_us;
         entry->record.step = file->step;
+        entry->record.locator = (uint64_t)file->time_us;
     }
     return entry;
 }
@@ -286,6 +287,25 @@ static struct stream *read_source(struct source *source, const struct request *r
     return &v1->stream;
 }
 
+static bool reload(struct source *source, struct record *record, struct error *error) {
+    struct workspace *workspace = source->dump->workspaces;
+    struct arena arena = {0};
+    struct wire event;
+    const struct v1_watch *other = NULL;
+    record->time_us = (int64_t)record->locator;
+    const bool ok = v1_event_open(&workspace->reader, record->member, &event, error) &&
+                    v1_event_read_tensor(source->dump, workspace, event, record, &arena, &other);
+    arena_release(&arena);
+    return ok;
+}
+
+static bool list_graphs(struct source *source, struct dump_graphs *graphs, struct error *error) {
+    struct v1_source *v1 = (struct v1_source *)source;
+    struct dump_graph all = {0};
+    return v1_graph_of_dump(source->dump, &v1->layout, &v1->graph_set, &all.graph, error) &&
+           (!all.graph || ARRAY_PUSH(graphs->list, all, error));
+}
+
 static void free_source(struct source *source) {
     struct v1_source *v1 = (struct v1_source *)source;
     v1_layout_release(&v1->layout);
@@ -310,8 +330,8 @@ bool v1_claim(struct dump *dump, struct error *error) {
     struct v1_source *v1 = calloc(1, sizeof *v1);
     if (!v1)
         return out_of_memory(error);
-    v1->source = (struct source){.read = read_source, .free = free_source};
-    bool ok = v1_layout_read(&v1->layout, dump, error);
+    v1->source = (struct source){read_source, reload, list_graphs, free_source, dump};
+    bool ok = v1_layout_read(&v1->layout, &v1->source, error);
     for (size_t i = 0; ok && i < v1->layout.roots.count; i++)
         ok = report_missing_metadata(dump, &v1->layout.roots.items[i], error);
     if (ok && v1->layout.files.count)

@@ -56,7 +56,7 @@ static struct eager_tensor *tensor_with_id(struct v2_audit *audit, int64_t id, b
 
 static bool check_call(struct v2_audit *audit, const struct entry *entry, struct finding *finding,
                        struct error *error) {
-    const struct v2_call *call = entry->detail;
+    const struct call *call = entry->detail;
     const struct eager_site *eager = (const struct eager_site *)entry->record.site;
     audit->has_made_variable |= text_is(eager->site.op, "VarHandleOp");
     if (!audit->has_made_variable &&
@@ -86,7 +86,7 @@ bool v2_audit_entry(struct v2_audit *audit, const struct entry *entry, struct pr
     const struct record *record = &entry->record;
     const struct site *site = record->site;
     struct finding finding = {0};
-    if (entry->kind == ENTRY_PRIVATE) {
+    if (entry->kind == ENTRY_CALL) {
         if (!check_call(audit, entry, &finding, error))
             return false;
     } else if (entry->kind == ENTRY_RECORD) {

@@ -18,6 +18,7 @@ struct decoding {
     struct trace_pattern *pattern; /* of the latest trace that had one */
                                    /* Of the record in hand. */
     const struct tfrecord *framed;
+    uint64_t locator;
     int64_t index, time_us;
     const char *flaw;
     bool has_leading_time; /* and no other, so that it can be a pattern */
@@ -32,6 +33,7 @@ static inline struct entry *add_entry(struct decoding *decoding, const struct si
         entry->record.site = site;
         entry->record.time_us = decoding->time_us;
         entry->record.index = decoding->index;
+        entry->record.locator = decoding->locator;
     }
     return entry;
 }
@@ -191,22 +193,11 @@ static bool read_execution(struct decoding *decoding, struct wire wire,
     return frames != NULL;
 }
 
-static const struct v2_call *keep_call(struct decoding *decoding) {
-    struct arena *arena = &decoding->batch->arena;
-    struct v2_call *call = ARENA_NEW(arena, struct v2_call, decoding->error);
-    if (!call)
-        return NULL;
-    *call = (struct v2_call){
-        .input_ids = (void *)arena_copy(arena, decoding->inputs.items,
-                                        decoding->inputs.count * sizeof(int64_t), decoding->error),
-        .output_ids =
-            (void *)arena_copy(arena, decoding->outputs.items,
-                               decoding->outputs.count * sizeof(int64_t), decoding->error),
-        .input_count = decoding->inputs.count,
-        .output_count = decoding->outputs.count,
-        .proto_count = decoding->protos.count,
-    };
-    return call->input_ids && call->output_ids ? call : NULL;
+static const struct call *keep_call(struct decoding *decoding) {
+    const struct call call = {decoding->inputs.items, decoding->outputs.items,
+                              decoding->inputs.count, decoding->outputs.count,
+                              decoding->protos.count};
+    return call_copy(&decoding->batch->arena, &call, decoding->error);
 }
 
 static struct entry *add_output(struct decoding *decoding, struct window *window,
@@ -223,11 +214,11 @@ static bool decode_execution(struct decoding *decoding, struct wire wire) {
     struct execution execution = {0};
     if (!read_execution(decoding, wire, &execution))
         return false;
-    const struct v2_call *call = keep_call(decoding);
+    const struct call *call = keep_call(decoding);
     struct entry *entry = call ? add_output(decoding, wire.window, &execution.place, 0) : NULL;
     if (!entry)
         return false;
-    entry->kind = ENTRY_PRIVATE;
+    entry->kind = ENTRY_CALL;
     entry->detail = call;
 
     /* Each output counts its own tensor's bytes, and the first also the rest of the record's. */
@@ -239,6 +230,7 @@ static bool decode_execution(struct decoding *decoding, struct wire wire) {
         if (!entry)
             return false;
         entry->record.bytes = slot ? 0 : overhead;
+        entry->record.position = (uint32_t)slot;
         if (execution.mode == MODE_NO_TENSOR)
             entry->record.contents = CONTENTS_NOTHING;
         if (slot >= call->proto_count)
@@ -344,6 +336,7 @@ static bool decode_record(struct decoding *decoding) {
     const size_t first = batch->entries.count;
     const int64_t previous_time = decoding->time_us;
     decoding->flaw = NULL;
+    decoding->locator = decoding->framed->data.offset;
     if (!(decoding->framed->bytes ? decode_in_place(decoding) : decode_large(decoding))) {
         batch->entries.count = first;
         decoding->time_us = previous_time;
@@ -354,6 +347,13 @@ static bool decode_record(struct decoding *decoding) {
     error_set(decoding->error, FAULT_MALFORMED, "%s", decoding->flaw);
     return add_record_problem(decoding, SEVERITY_INCONSISTENCY,
                               batch->entries.items[first].record.site->name->node);
+}
+
+static void release_decoding(struct decoding *decoding) {
+    free(decoding->inputs.items);
+    free(decoding->outputs.items);
+    free(decoding->devices.items);
+    free(decoding->protos.items);
 }
 
 /* Marks the entries from `first` on. Another core reads them, so the less of them the better. */
@@ -401,9 +401,43 @@ bool v2_decode_chunk(const struct v2_decoder *decoder, struct workspace *workspa
         }
         ok = ok && mark_entries(&decoding, decoded, first);
     }
-    free(decoding.inputs.items);
-    free(decoding.outputs.items);
-    free(decoding.devices.items);
-    free(decoding.protos.items);
+    release_decoding(&decoding);
+    return ok;
+}
+
+/* The scan that yielded the record has tested its checksum. */
+bool v2_reload(struct source *source, struct record *record, struct error *error) {
+    const struct request request = {.depth = DEPTH_NONE};
+    const bool is_trace = record->site->kind == KIND_GRAPH;
+    const struct v2_decoder decoder = {(const struct v2_run *)source, &request,
+                                       record->site->process, is_trace ? V2_TRACES : V2_EXECUTION};
+    struct workspace *workspace = source->dump->workspaces;
+    struct tfrecord framed = {.data.offset = record->locator};
+    struct batch batch = {0};
+    struct decoding decoding = {.decoder = &decoder,
+                                .dump = source->dump,
+                                .workspace = workspace,
+                                .batch = &batch,
+                                .member = record->member,
+                                .error = error,
+                                .framed = &framed,
+                                .locator = record->locator};
+    const size_t place = is_trace ? 0 : 1 + (size_t)record->position;
+    const bool ok =
+        member_open(&workspace->reader, record->member, error) &&
+        window_copy(&workspace->reader.window,
+                    (struct span){record->locator - TFRECORD_HEADER, sizeof framed.data.size},
+                    &framed.data.size, error) &&
+        decode_event(&decoding, &workspace->reader.window) &&
+        (place < batch.entries.count ||
+         FAIL(error, FAULT_MALFORMED, "the file changed while it was being read"));
+    if (ok) {
+        const struct site *site = record->site; /* the slot may have been put right */
+        *record = batch.entries.items[place].record;
+        record->site = site;
+    }
+    release_decoding(&decoding);
+    free(batch.entries.items);
+    arena_release(&batch.arena);
     return ok;
 }

@@ -4,14 +4,6 @@
 #include "dump/pipeline.h"
 #include "dump/v2/model.h"
 
-/* The detail of an ENTRY_PRIVATE: an execution. An entry for each output follows it in memory. */
-struct v2_call {
-    const int64_t *input_ids, *output_ids;
-    size_t input_count, output_count;
-    /* Fewer than the outputs where some have none; the entries then hold them in order. */
-    size_t proto_count;
-};
-
 struct v2_decoder {
     const struct v2_run *run;
     const struct request *request;
@@ -35,6 +27,10 @@ struct v2_batch {
     int64_t first_index;
 };
 
-/* Decodes the workspace's chunk, problems included. Fails only for lack of memory. */
+/* For a source's `reload`. */
+bool v2_reload(struct source *source, struct record *record, struct error *error);
+
+/* The entries of a call's outputs follow its own in memory. Decodes the workspace's chunk, problems
+ * included. Fails only for lack of memory. */
 bool v2_decode_chunk(const struct v2_decoder *decoder, struct workspace *workspace,
                      struct v2_batch *decoded, struct error *error);

@@ -44,7 +44,7 @@ static enum rank rank_of(const struct eager_site *site) {
 
 uint64_t v2_anchor_key(const struct entry *call) {
     const struct eager_site *eager = (const struct eager_site *)call->record.site;
-    const struct v2_call *detail = call->detail;
+    const struct call *detail = call->detail;
     const char *name = eager->site.graph_name;
     /* A training function is one and the same wherever it is called from. */
     if (v2_trains(eager->work) && name)
@@ -81,7 +81,7 @@ static bool take_sample(struct stream *executions, struct sample *sample, struct
             return false;
         if (!entry)
             break;
-        if (entry->kind != ENTRY_PRIVATE)
+        if (entry->kind != ENTRY_CALL)
             continue;
         const struct eager_site *site = (const struct eager_site *)entry->record.site;
         const struct sampled_call call = {

@@ -18,7 +18,7 @@ struct v2_loop {
 
 bool v2_find_loop(const struct v2_run *run, struct v2_loop *loop, struct error *error);
 
-/* What tells a call from others as an anchor. `call` is an ENTRY_PRIVATE. */
+/* What tells a call from others as an anchor. `call` is an ENTRY_CALL. */
 uint64_t v2_anchor_key(const struct entry *call);
 
 static inline bool v2_trains(unsigned work) {

@@ -81,7 +81,10 @@ static bool take_source_file(void *context, struct wire event, int64_t index) {
         const char *path = window_name(event.window, field.span, &loader->dump->arena, event.error);
         if (!path || !ARRAY_COVER(loader->files, index, event.error))
             return false;
-        loader->files.items[index] = (struct frame){path, 0, v2_is_users_path(path)};
+        loader->files.items[index] = (struct frame){.file = path,
+                                                    .is_users = v2_is_users_path(path),
+                                                    .member = loader->member,
+                                                    .text = file};
         break;
     }
     return !fields.failed;
@@ -101,8 +104,9 @@ static bool take_frame(void *context, const Pb__Event *event, struct error *erro
     if (file_index >= 0 && (size_t)file_index < loader->files.capacity)
         *frame = loader->files.items[file_index];
     frame->line = place ? place->line : 0;
+    frame->function = keep_name(arena, place ? place->function : "", error);
     loader->unresolved += !frame->file;
-    return map_put_text(&loader->run->frames_by_id, id, frame, error);
+    return frame->function && map_put_text(&loader->run->frames_by_id, id, frame, error);
 }
 
 static bool name_graph(struct v2_run *run, struct v2_graph *graph, const char *name,
@@ -159,6 +163,20 @@ static void bound_nesting(struct v2_run *run) {
     }
 }
 
+static bool take_stack(struct loader *loader, const Pb__Stack *stack, struct node *node,
+                       struct arena *arena, struct error *error) {
+    node->stack = arena_array(arena, stack->n_frame_ids, sizeof(const struct frame *), error);
+    for (size_t i = 0; node->stack && i < stack->n_frame_ids; i++) {
+        const struct frame *frame = map_get_text(&loader->run->frames_by_id, stack->frame_ids[i]);
+        loader->unresolved += !frame;
+        if (frame && frame->file)
+            node->stack[node->stack_size++] = frame;
+        if (frame && frame->is_users)
+            node->source = frame;
+    }
+    return node->stack != NULL;
+}
+
 static bool describe_op(struct loader *loader, const Pb__Op *op, struct node *node,
                         struct arena *arena, struct error *error) {
     node->name = keep_name(arena, op->name, error);
@@ -172,13 +190,9 @@ static bool describe_op(struct loader *loader, const Pb__Op *op, struct node *no
             return false;
         node->inputs[node->input_count] = edge_from_name(input);
     }
-    for (size_t i = 0; op->stack && i < op->stack->n_frame_ids; i++) {
-        const struct frame *frame =
-            map_get_text(&loader->run->frames_by_id, op->stack->frame_ids[i]);
-        loader->unresolved += !frame;
-        if (frame && frame->is_users)
-            node->source = frame;
-    }
+    if (op->stack && !take_stack(loader, op->stack, node, arena, error))
+        return false;
+    node->sequence = loader->run->op_count++;
     node->output_count = (size_t)MAX(op->output_count, 0);
     if (op->n_output_ids != node->output_count)
         return true;

@@ -51,6 +51,7 @@ struct v2_run {
     ARRAY(struct v2_set *) sets; /* by start time */
     ARRAY(struct v2_graph *) graphs;
     struct map graphs_by_id, graphs_by_name, frames_by_id, devices_by_id;
+    uint32_t op_count;
     /* Whether damage explains what does not resolve. */
     bool graphs_damaged, frames_damaged;
     size_t chunk_size, most_batches; /* smaller where many files are read at once */

@@ -47,6 +47,7 @@ static bool take_full_health(struct summary *summary, const char **flaw) {
     if (!take_counts(summary, 2, 11) || !take_type(summary, counts + 2))
         return false;
     stats_set_counts(&summary->record->stats, counts[7], counts[6], counts[5]);
+    summary->record->stats.negative = counts[8];
     summary->record->stats.zero = counts[9];
     if (flaw && items[5] + items[6] + items[7] + items[8] + items[9] + items[10] != items[4])
         *flaw = "the counts of its summary do not add up to its size";

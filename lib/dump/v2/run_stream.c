@@ -40,7 +40,7 @@ static struct entry *take(struct side *side) {
 
 static void begin_call(struct run_stream *run) {
     const struct entry *call = run->executions.head;
-    if (!run->call_begun && call && call->kind == ENTRY_PRIVATE) {
+    if (!run->call_begun && call && call->kind == ENTRY_CALL) {
         run->call_begun = true;
         v2_steps_begin_call(&run->steps, call);
     }
@@ -58,7 +58,7 @@ static bool take_trace(struct run_stream *run, struct entry **entry, struct erro
 static bool take_execution(struct run_stream *run, struct entry **entry, struct error *error) {
     begin_call(run);
     *entry = take(&run->executions);
-    if ((*entry)->kind != ENTRY_PRIVATE)
+    if ((*entry)->kind != ENTRY_CALL)
         return true;
     run->call_begun = false;
     v2_steps_end_call(&run->steps, *entry);
@@ -89,13 +89,13 @@ static bool take_next(struct run_stream *run, struct entry **entry, struct error
 static bool next_entry(struct stream *stream, struct entry **entry, struct error *error) {
     struct run_stream *run = (struct run_stream *)stream;
     if (run->finding.kind == ENTRY_PROBLEM) {
-        run->finding.kind = ENTRY_PRIVATE;
+        run->finding.kind = ENTRY_SKIPPED;
         run->finding.problem = NULL;
     }
     while (!run->finding.problem && !run->ended) {
         if (!take_next(run, entry, error))
             return false;
-        if (*entry && (*entry)->kind != ENTRY_PRIVATE)
+        if (*entry && ((*entry)->kind != ENTRY_CALL || run->request->yields_calls))
             return true;
     }
     run->finding.kind = ENTRY_PROBLEM;

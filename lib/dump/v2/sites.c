@@ -42,11 +42,10 @@ static void *make_trace_site(struct catalog *catalog, const void *context, struc
     const char *device =
         name ? window_name(recipe->window, place->device, &catalog->arena, error) : NULL;
     struct site *site =
-        device ? catalog_new_site(catalog, sizeof(struct trace_site), name, place->slot, error)
-               : NULL;
+        device ? catalog_new_site(catalog, sizeof *site, name, place->slot, error) : NULL;
     if (!site)
         return NULL;
-    ((struct trace_site *)site)->set = place->set;
+    site->process = place->set;
     site->kind = KIND_GRAPH;
     site->device = *device ? device : NULL;
     site->graph_id = graph_id;
@@ -88,6 +87,8 @@ static bool resolve_stack(const struct v2_run *run, struct wire stack, struct ea
             return false;
         const struct frame *frame = map_get(&run->frames_by_id, id, field.span.size);
         eager->lacks_frames |= !frame;
+        if (frame && !frame->is_users && frame_differentiates(frame))
+            eager->site.gradient_function = frame->function;
         if (!frame || !frame->is_users)
             continue;
         eager->site.source = frame;

@@ -3,11 +3,6 @@
 
 #include "dump/v2/model.h"
 
-struct trace_site {
-    struct site site;
-    uint32_t set; /* its place among the run's sets */
-};
-
 struct eager_site {
     struct site site;
     uint64_t identity; /* the same for each call from one place in the program */

@@ -81,7 +81,7 @@ static bool can_spread(const struct entry *outputs, size_t count, const bool *re
 }
 
 bool v2_slots_restore(struct v2_slots *slots, struct entry *call, struct error *error) {
-    const struct v2_call *detail = call->detail;
+    const struct call *detail = call->detail;
     const size_t count = detail->output_count;
     if (detail->proto_count == 0 || detail->proto_count == count)
         return true;

@@ -91,7 +91,7 @@ static bool is_anchor(const struct v2_steps *steps, const struct entry *call) {
 void v2_steps_begin_call(struct v2_steps *steps, const struct entry *call) {
     const struct eager_site *site = (const struct eager_site *)call->record.site;
     if (steps->request->starts_step) {
-        const size_t outputs = ((const struct v2_call *)call->detail)->output_count;
+        const size_t outputs = ((const struct call *)call->detail)->output_count;
         mark_if_asked(steps, outputs ? call + 1 : call, MAX(outputs, 1));
     } else if (steps->anchor_done &&
                (site->identity == steps->loop.head_identity || is_anchor(steps, call))) {
@@ -127,7 +127,7 @@ bool v2_steps_trace(struct v2_steps *steps, const struct record *trace, struct e
         *turn_after = MARKS_NO_STEPS;
         return true;
     }
-    int64_t *turn = &steps->turns.items[((const struct trace_site *)site)->set];
+    int64_t *turn = &steps->turns.items[site->process];
     if (*turn_after > *turn && ++*turn > steps->step)
         start_step(steps, site);
     *turn_after = *turn + 1;

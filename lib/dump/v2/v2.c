@@ -2,6 +2,7 @@
 #include "dump/v2/v2.h"
 
 #include "base/text.h"
+#include "dump/v2/decode.h"
 #include "dump/v2/run_stream.h"
 
 /* What all the files that are read at once may buffer, and how many batches they may hold. */
@@ -136,6 +137,16 @@ static bool report_missing_files(struct dump *dump, const struct v2_set *set, st
     return true;
 }
 
+static bool list_graphs(struct source *source, struct dump_graphs *graphs, struct error *error) {
+    const struct v2_run *run = (const struct v2_run *)source;
+    for (size_t i = 0; i < run->graphs.count; i++) {
+        if (!ARRAY_PUSH(graphs->list, ((struct dump_graph){&run->graphs.items[i]->graph, run->run}),
+                        error))
+            return false;
+    }
+    return true;
+}
+
 static void free_run(struct source *source) {
     struct v2_run *run = (struct v2_run *)source;
     v2_release_program(run);
@@ -149,10 +160,11 @@ static struct v2_run *new_run(struct finder *finder, const struct v2_set *first)
         out_of_memory(finder->error);
         return NULL;
     }
-    run->source = (struct source){.read = v2_read_run, .free = free_run};
+    run->source = (struct source){
+        .read = v2_read_run, .reload = v2_reload, .list_graphs = list_graphs, .free = free_run};
     if (!dump_add_source(finder->dump, &run->source, finder->error))
         return NULL;
-    run->run = dump_add_run(finder->dump, "tfdbg2", first->run_id, finder->error);
+    run->run = dump_add_run(finder->dump, &run->source, "tfdbg2", first->run_id, finder->error);
     if (!run->run)
         return NULL;
     run->run->version = first->version;
