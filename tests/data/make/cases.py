@@ -18,7 +18,11 @@ class Case:
 
     @property
     def is_v1(self) -> bool:
-        return self.name.startswith("v1/")
+        return self.name.startswith(("v1/", "faults/session-"))
+
+    @property
+    def has_record_key(self) -> bool:
+        return self.turns is None and not self.name.startswith("faults/")
 
 
 def v1_case(name: str) -> Case:
@@ -31,6 +35,11 @@ def countdown_case(name: str, *runs: str, version: str = CURRENT_VERSION) -> Cas
 
 def fit_case(name: str, variant: str, turns: int, version: str = CURRENT_VERSION) -> Case:
     return Case(f"v2/steps-{name}", "steps_fit.py", (variant,), version, turns=turns, compact=True)
+
+
+def fault_case(name: str, mode: str = "", version: str = CURRENT_VERSION) -> Case:
+    program = name.removesuffix(f"-{version}").replace("-", "_")
+    return Case(f"faults/{name}", f"faults/{program}.py", (mode,), version, compact=True)
 
 
 CASES = [
@@ -73,4 +82,33 @@ CASES = [
     Case("v2/steps-loop-in-function", "steps_loop_in_function.py", turns=5),
     Case("v2/steps-session", "steps_session.py", turns=5),
     Case("v2/steps-inference", "steps_inference.py", turns=4),
+    fault_case("custom-gradient", "FULL_HEALTH"),
+    fault_case("exploding-rnn", "FULL_TENSOR"),
+    fault_case("late-batch", "CONCISE_HEALTH"),
+    fault_case("dataset-map", "FULL_HEALTH"),
+    fault_case("adam-keras", "FULL_HEALTH"),
+    fault_case("adam-fused", "CONCISE_HEALTH"),
+    fault_case("two-faults", "CURT_HEALTH"),
+    fault_case("norm-gradient", "FULL_HEALTH"),
+    fault_case("negative-power", "FULL_TENSOR"),
+    fault_case("softmax-overflow", "FULL_TENSOR"),
+    fault_case("half-cast", "FULL_TENSOR"),
+    fault_case("nested-normalize", "FULL_HEALTH"),
+    fault_case("keras-custom-layer", "CONCISE_HEALTH"),
+    fault_case("keras-builtin-layer", "FULL_HEALTH"),
+    fault_case("masked-row", "FULL_TENSOR"),
+    fault_case("eager-gradient", "FULL_HEALTH"),
+    fault_case("fault-meets-mask", "CONCISE_HEALTH"),
+    fault_case("divergence", "FULL_TENSOR"),
+    fault_case("clean-nested-mask", "CURT_HEALTH"),
+    fault_case("clean-square", "FULL_HEALTH"),
+    fault_case("clean-clip-where", "FULL_TENSOR"),
+    fault_case("clean-loss-scale", "CURT_HEALTH"),
+    fault_case("clean-loss-scale-2.9", "CONCISE_HEALTH", version="2.9"),
+    fault_case("clean-best-loss", "FULL_HEALTH"),
+    fault_case("hidden-by-regex", "FULL_HEALTH"),
+    fault_case("hidden-by-ring", "CURT_HEALTH"),
+    fault_case("session-gradient"),
+    fault_case("session-partial-watch"),
+    fault_case("session-clean-square-1.1", version="1.1"),
 ]

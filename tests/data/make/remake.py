@@ -12,6 +12,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import fault_key
 import scrub
 import v1_keys
 import v2_keys
@@ -32,7 +33,7 @@ def run_program(case: Case, python: str, project: Path, temp_dir: Path) -> None:
     # Importing TensorFlow 2 here set this, and it would make TensorFlow 1.14 eager.
     environment.pop("TF2_BEHAVIOR", None)
     for arguments in case.runs:
-        command = [python, case.program, *arguments.split()]
+        command = [python, Path(case.program).name, *arguments.split()]
         result = subprocess.run(
             command, cwd=project, env=environment, capture_output=True, text=True, check=False
         )
@@ -61,7 +62,7 @@ def remake(case: Case, python: str) -> None:
                 shutil.copy(companion, f"{dump}.{companion.name}")
         else:
             scrub.copy_dump(project, temp_dir, dump, compact=case.compact)
-    if case.turns is None:
+    if case.has_record_key:
         write_key(case, dump)
 
 
@@ -97,6 +98,7 @@ def main() -> None:
         else:
             print(f"{case.name}: skipped; needs --python {case.version} PYTHON", file=sys.stderr)
     write_step_counts()
+    fault_key.write(DATA_DIR / "keys" / "faults.tsv")
 
 
 if __name__ == "__main__":
