@@ -87,7 +87,8 @@ static void complain(const struct record *record, bool is_trouble, int64_t other
     else
         snprintf(cause, sizeof cause, "%s", why_no_values(record));
     if (others)
-        snprintf(more, sizeof more, " (%" PRId64 " more records are left out)", others);
+        snprintf(more, sizeof more, " (%" PRId64 " more %s left out)", others,
+                 others == 1 ? "record is" : "records are");
     (is_trouble ? trouble : note)("%s: %s%s@%" PRId64 " %s%s", record->run->dump,
                                   is_trouble ? "" : "warning: ", record->site->name->text,
                                   record->ordinal, cause, more);

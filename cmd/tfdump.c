@@ -49,7 +49,8 @@ static _Noreturn void run_command(const char *name, char **arguments) {
         execv(path, arguments);
     }
     execvp(program, arguments);
-    if (errno == ENOENT)
+    /* A folder on PATH that cannot be searched gives EACCES. */
+    if (errno == ENOENT || errno == EACCES)
         die("unknown command '%s'; see 'tfdump --help'", name);
     die("%s: %s", program, strerror(errno));
 }

@@ -185,9 +185,9 @@ slices() {
     prints_file expected
 }
 
-@test "statistics beside a slice are of the slice, as its size and shape are" {
+@test "a slice has its own size, and none of the whole tensor's statistics" {
     answers 0 tfdump-cat --fields size,min,max v1/shapes 'ints[0,1]'
-    prints '4|4|7'
+    prints '4|-|-'
 }
 
 @test "one record can be sliced twice" {
@@ -260,7 +260,7 @@ slices() {
         refuses 'is not nan, inf or a range' tfdump-cat --locate "$range" v1/shapes
     done
     refuses 'ends before it starts' tfdump-cat --locate 2:1 v1/shapes
-    refuses 'is of type string' tfdump-cat --locate nan v1/shapes strings
+    refuses 'is of type string' tfdump-cat --locate 0:1 v1/shapes strings
 }
 
 @test "--locate says no for healthy steps of a dump with every value" {

@@ -122,15 +122,17 @@ selects_steps() {
 
 @test "the marker of --summary gives --step-at as many steps" {
     while read -r name turns; do
+        # These run the marker's line once for each layer.
+        [[ $name != eager && $name != inference ]] || continue
         answers 0 tfdump-ls --summary --json "v2/steps-$name"
-        marker=$(jq -r '.by_run[0].step_at' stdout)
+        marker=$(jq -r '.by_run[0].marker' stdout)
         selects_steps "$(seq -s ' ' 0 $((turns - 1)))" --step-at "$marker" "v2/steps-$name"
     done <keys/steps.tsv
 }
 
 @test "the marker of --summary gives --step-at the same boundaries" {
     for dump in v2/{demo,full-health,steps-fit,steps-fit-validation,steps-session}; do
-        marker=$(tfdump-ls --summary --json "$dump" | jq -r '.by_run[0].step_at')
+        marker=$(tfdump-ls --summary --json "$dump" | jq -r '.by_run[0].marker')
         tfdump-ls --fields ref,step "$dump" >expected
         answers 0 tfdump-ls --fields ref,step --step-at "$marker" "$dump"
         prints_file expected

@@ -142,3 +142,10 @@ retime() {
     answers 1 tfdump-validate --strict v1/chain v2/ring v2/demo
     same "$(cut -f2,7 stdout)" $'truncated\tv2/ring'
 }
+
+@test "the missing file of a watched input is a warning that names it" {
+    copy v1/chain
+    rm "$(file_in dump 'log_0_*')"
+    answers 0 tfdump-validate --fields severity,kind,node,message dump
+    prints 'warning|unchecked|entropy/surprise|its input entropy/log:0 is watched, but the file is missing'
+}

@@ -1,6 +1,7 @@
 #include "cli/number.h"
 
 #include <float.h>
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,23 +19,37 @@ static char *write_digits(char *end, uint64_t number) {
     return end;
 }
 
-/* Any decimal of up to *_DIG digits survives the round trip, so shorter ones need no try. */
-static struct decimal shortest_by_printing(double magnitude, bool is_float32) {
-    char text[NUMBER_SIZE];
-    const bool is_denormal = magnitude < (is_float32 ? FLT_MIN : DBL_MIN);
-    int precision = is_denormal ? 1 : is_float32 ? FLT_DIG : DBL_DIG;
-    for (;; precision++) {
-        snprintf(text, sizeof text, "%.*e", precision - 1, magnitude);
-        if (precision == DBL_DECIMAL_DIG ||
-            (is_float32 ? (double)strtof(text, NULL) : strtod(text, NULL)) == magnitude)
-            break;
-    }
+static struct decimal parse_printed(const char *text, int precision) {
     struct decimal decimal = {0};
     const char *at = text;
     for (; *at != 'e'; at++)
         decimal.digits = *at == '.' ? decimal.digits : decimal.digits * 10 + (uint64_t)(*at - '0');
     decimal.exponent = (int)strtol(at + 1, NULL, 10) - (precision - 1);
     return decimal;
+}
+
+static bool reads_back(const char *text, double magnitude, bool is_float32) {
+    return (is_float32 ? (double)strtof(text, NULL) : strtod(text, NULL)) == magnitude;
+}
+
+/* Any decimal of up to *_DIG digits survives the round trip, so shorter ones need no try. */
+static struct decimal shortest_by_printing(double magnitude, bool is_float32) {
+    char text[2 * NUMBER_SIZE];
+    int exponent;
+    const bool is_power_of_two = frexp(magnitude, &exponent) == 0.5;
+    const bool is_denormal = magnitude < (is_float32 ? FLT_MIN : DBL_MIN);
+    for (int precision = is_denormal ? 1 : is_float32 ? FLT_DIG : DBL_DIG;; precision++) {
+        snprintf(text, sizeof text, "%.*e", precision - 1, magnitude);
+        struct decimal decimal = parse_printed(text, precision);
+        if (precision == DBL_DECIMAL_DIG || reads_back(text, magnitude, is_float32))
+            return decimal;
+        if (!is_power_of_two)
+            continue;
+        /* The gap above is twice that below, so the next decimal up may do though it is further. */
+        snprintf(text, sizeof text, "%" PRIu64 "e%d", ++decimal.digits, decimal.exponent);
+        if (reads_back(text, magnitude, is_float32))
+            return decimal;
+    }
 }
 
 /* Ten times faster, for the float32 values whose scaling by a power of ten rounds only once. */

@@ -46,7 +46,7 @@ static void print_json(struct summary *summary, const char *path) {
             continue;
         fputs(printed++ ? ",{\"run\":" : "{\"run\":", stdout);
         print_name(run->run->name, STYLE_JSON);
-        printf(",\"steps\":%" PRId64 ",\"step_at\":", run->steps);
+        printf(",\"steps\":%" PRId64 ",\"marker\":", run->steps);
         print_name(marker_of(summary, run->run), STYLE_JSON);
         putchar('}');
     }

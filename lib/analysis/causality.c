@@ -101,9 +101,11 @@ static enum timing timing_of(const struct first_dump *consumer, struct edge inpu
     return dumped->time_us > consumer->time_us ? TIMING_LATE : TIMING_FINE;
 }
 
-/* A Merge needs only one of its inputs. */
+/* A Merge needs only one of its inputs. Any other node ran with all, so one that is absent is lost.
+ */
 static const struct first_dump *find_late_input(const struct causality *causality,
-                                                const struct first_dump *first) {
+                                                const struct first_dump *first,
+                                                const struct edge **lost) {
     const struct node *node = first->site->node;
     const bool is_merge = text_is(node->op, "Merge") || text_is(node->op, "RefMerge");
     const struct node *fed = node->sender ? node->sender : node;
@@ -113,6 +115,8 @@ static const struct first_dump *find_late_input(const struct causality *causalit
         const enum timing timing = timing_of(first, fed->inputs[i], dumped);
         if (timing == TIMING_FINE && is_merge)
             return NULL;
+        if (timing == TIMING_ABSENT && !is_merge)
+            *lost = &fed->inputs[i];
         if (timing == TIMING_LATE && !late)
             late = dumped;
     }
@@ -122,8 +126,9 @@ static const struct first_dump *find_late_input(const struct causality *causalit
 static bool check_first(const struct causality *causality, const struct first_dump *first,
                         struct error *error) {
     const struct site *site = first->site;
-    const struct first_dump *late = site->node ? find_late_input(causality, first) : NULL;
-    if (site->node && !late)
+    const struct edge *lost = NULL;
+    const struct first_dump *late = site->node ? find_late_input(causality, first, &lost) : NULL;
+    if (site->node && !late && !lost)
         return true;
     struct arena arena = {0};
     const char *path = store_member_path(causality->dump->store, first->member, &arena, error);
@@ -132,6 +137,10 @@ static bool check_first(const struct causality *causality, const struct first_du
         problem = problem_new(&arena, error, SEVERITY_INCONSISTENCY, "causality", path,
                               "%s is dumped %" PRId64 " us before its input %s", site->name->text,
                               late->time_us - first->time_us, late->site->name->text);
+    else if (path && lost)
+        problem = problem_new(&arena, error, SEVERITY_DOUBT, "unchecked", path,
+                              "its input %s:%" PRId32 " is watched, but the file is missing",
+                              lost->node, lost->slot);
     else if (path)
         problem = problem_new(&arena, error, SEVERITY_INCONSISTENCY, "unknown_node", path,
                               "%s is dumped, but no graph has its node", site->name->text);

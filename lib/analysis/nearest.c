@@ -8,23 +8,31 @@
 /* Only the ends of longer names are compared. */
 enum { COMPARED = 128, EDIT_COST = 16 };
 
-/* Edit distance, ignoring case. Leaving out the start of `name`, as of a scope, costs little. */
+static bool is_same(char a, char b) {
+    return tolower((unsigned char)a) == tolower((unsigned char)b);
+}
+
+/* Edit distance, in which a swap is one edit. Leaving out the start of `name`, as of a scope, costs
+ * little. */
 static size_t distance(const char *wanted, size_t wanted_size, const char *name) {
     const size_t rows = MIN(wanted_size, COMPARED), columns = MIN(strlen(name), COMPARED);
     wanted += wanted_size - rows;
     name += strlen(name) - columns;
-    size_t costs[COMPARED + 1] = {0};
+    size_t table[3][COMPARED + 1] = {0};
+    size_t *costs = table[0];
     for (size_t j = 1; j <= columns; j++)
         costs[j] = name[j - 1] == '/' ? MIN(j, EDIT_COST) : costs[j - 1] + EDIT_COST;
-    for (size_t i = 0; i < rows; i++) {
-        size_t diagonal = costs[0];
-        costs[0] += EDIT_COST;
+    for (size_t i = 1; i <= rows; i++) {
+        const size_t *above = costs, *two_above = table[(i + 1) % 3];
+        costs = table[i % 3];
+        costs[0] = above[0] + EDIT_COST;
         for (size_t j = 1; j <= columns; j++) {
-            const bool same =
-                tolower((unsigned char)wanted[i]) == tolower((unsigned char)name[j - 1]);
-            const size_t replaced = diagonal + (same ? 0 : EDIT_COST);
-            diagonal = costs[j];
-            costs[j] = MIN(replaced, MIN(costs[j], costs[j - 1]) + EDIT_COST);
+            const size_t replaced =
+                above[j - 1] + (is_same(wanted[i - 1], name[j - 1]) ? 0 : EDIT_COST);
+            costs[j] = MIN(replaced, MIN(above[j], costs[j - 1]) + EDIT_COST);
+            if (i > 1 && j > 1 && is_same(wanted[i - 1], name[j - 2]) &&
+                is_same(wanted[i - 2], name[j - 1]))
+                costs[j] = MIN(costs[j], two_above[j - 2] + EDIT_COST);
         }
     }
     return costs[columns];

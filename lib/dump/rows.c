@@ -45,8 +45,11 @@ static bool describe_tensor(const struct json_object *row, struct tensor_proto *
         json_object_array_length(shape) > MAX_RANK)
         return false;
     proto->rank = (int)json_object_array_length(shape);
-    for (int axis = 0; axis < proto->rank; axis++)
-        proto->dims[axis] = json_object_get_int64(json_object_array_get_idx(shape, (size_t)axis));
+    for (int axis = 0; axis < proto->rank; axis++) {
+        const struct json_object *extent = json_object_array_get_idx(shape, (size_t)axis);
+        proto->dims[axis] =
+            json_object_is_type(extent, json_type_int) ? json_object_get_int64(extent) : UNKNOWN;
+    }
     struct error ignored;
     return count_elements(proto->dims, proto->rank, &tensor->size, &ignored) &&
            (size_t)tensor->size == json_object_array_length(values);

@@ -1,5 +1,6 @@
 #include "tensor/stats.h"
 
+#include <float.h>
 #include <math.h>
 
 /* Long doubles, so that sums of the largest float64 values do not overflow. */
@@ -88,7 +89,8 @@ static void tally_complex(const struct kernels *kernels, double *numbers, size_t
         nan += isnan(real) || isnan(imaginary);
         pos_inf += real == HUGE_VAL || imaginary == HUGE_VAL;
         neg_inf += real == -HUGE_VAL || imaginary == -HUGE_VAL;
-        numbers[i] = hypot(real, imaginary);
+        const double magnitude = hypot(real, imaginary); /* may overflow though both are finite */
+        numbers[i] = isfinite(real) && isfinite(imaginary) ? MIN(magnitude, DBL_MAX) : magnitude;
     }
     tally_numbers(kernels, numbers, count, tally);
     tally->nan = nan;

@@ -57,11 +57,6 @@ static struct eager_tensor *tensor_with_id(struct v2_audit *audit, int64_t id, b
 static bool check_call(struct v2_audit *audit, const struct entry *entry, struct finding *finding,
                        struct error *error) {
     const struct call *call = entry->detail;
-    const struct eager_site *eager = (const struct eager_site *)entry->record.site;
-    audit->has_made_variable |= text_is(eager->site.op, "VarHandleOp");
-    if (!audit->has_made_variable &&
-        ((eager->work & WORK_WRITES) || text_is(eager->site.op, "ReadVariableOp")))
-        audit->uses_unmade_variable = true;
     bool is_new;
     for (size_t i = 0; i < call->input_count; i++) {
         if (!tensor_with_id(audit, call->input_ids[i], &is_new, error))
@@ -79,6 +74,15 @@ static bool check_call(struct v2_audit *audit, const struct entry *entry, struct
         tensor->made = true;
     }
     return true;
+}
+
+void v2_audit_note_call(struct v2_audit *audit, const struct entry *call) {
+    const struct eager_site *eager = (const struct eager_site *)call->record.site;
+    if (audit->has_made_variable || audit->uses_unmade_variable)
+        return;
+    audit->has_made_variable = text_is(eager->site.op, "VarHandleOp");
+    audit->uses_unmade_variable =
+        (eager->work & WORK_WRITES) || text_is(eager->site.op, "ReadVariableOp");
 }
 
 bool v2_audit_entry(struct v2_audit *audit, const struct entry *entry, struct problem **problem,

@@ -12,6 +12,9 @@ struct v2_audit {
     struct arena arena;
 };
 
+/* Cheap, and all that v2_audit_history needs. */
+void v2_audit_note_call(struct v2_audit *audit, const struct entry *call);
+
 /* These set `*problem`, which lasts as long as the audit, if they find one. */
 bool v2_audit_entry(struct v2_audit *audit, const struct entry *entry, struct problem **problem,
                     struct error *error);

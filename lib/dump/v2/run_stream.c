@@ -62,6 +62,7 @@ static bool take_execution(struct run_stream *run, struct entry **entry, struct 
         return true;
     run->call_begun = false;
     v2_steps_end_call(&run->steps, *entry);
+    v2_audit_note_call(&run->audit, *entry);
     return v2_slots_restore(&run->slots, *entry, error);
 }
 
