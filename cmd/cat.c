@@ -212,31 +212,13 @@ static void check_options(void) {
         usage_error("--%s does not go with --json or --fields", mode->flag);
 }
 
-static void read_targets(const struct words *operands, struct targets *targets) {
-    for (size_t i = 1; i < operands->list.count; i++) {
-        struct error error;
-        const char *operand = operands->list.items[i];
-        if (text_is(operand, "-") && text_is(operands->list.items[0], "-"))
-            usage_error("DUMP and TENSOR cannot both be standard input");
-        if (text_is(operand, "-"))
-            read_refs(targets);
-        else if (!targets_add(targets, operand, &error))
-            die("%s: %s", operand, error.text);
-    }
-}
-
 int main(int argc, char **argv) {
     struct words operands = {0};
     struct inputs inputs = {0};
     struct targets targets = {0};
     parse_command_line(&command, argc, argv, &operands);
-    if (!operands.list.count)
-        usage_error("no DUMP is given");
     check_options();
-    read_targets(&operands, &targets);
-    const bool has_targets = operands.list.count > 1;
-    if (!has_targets || targets.all.count)
-        inputs_add(&inputs, operands.list.items[0]);
+    const bool has_targets = take_dump_and_tensors(&operands, &inputs, &targets);
 
     const unsigned needs = mode->open ? mode->open(mode_argument, inputs.list.count > 1) : 0;
     bool shown = false;

@@ -80,7 +80,8 @@ static bool add_row(struct inputs *inputs, const struct json_object *row, struct
         struct input *input = piped_input(inputs, &inputs->by_path_with_values, path ? path : "-");
         if (!input->dump)
             input->dump = rows_dump_new(input->path, thread_count(), error);
-        return input->dump && rows_dump_add(input->dump, row, error);
+        return input->dump && rows_dump_add(input->dump, row, error) &&
+               (!ref || targets_add(&input->refs, ref, error));
     }
     if (!path || !ref || text_is(path, "-"))
         return FAIL(
@@ -143,7 +144,8 @@ void inputs_release(struct inputs *inputs) {
     arena_release(&inputs->arena);
 }
 
-void read_refs(struct targets *targets) {
+/* From rows of text or JSON. */
+static void read_refs(struct targets *targets) {
     struct lines lines = {0};
     struct error error;
     for (char *line; (line = next_line(&lines));) {
@@ -159,4 +161,23 @@ void read_refs(struct targets *targets) {
         if (!ok)
             refuse_line(&lines, error.text);
     }
+}
+
+bool take_dump_and_tensors(const struct words *operands, struct inputs *inputs,
+                           struct targets *targets) {
+    if (!operands->list.count)
+        usage_error("no DUMP is given");
+    for (size_t i = 1; i < operands->list.count; i++) {
+        struct error error;
+        const char *operand = operands->list.items[i];
+        if (text_is(operand, "-") && text_is(operands->list.items[0], "-"))
+            usage_error("DUMP and TENSOR cannot both be standard input");
+        if (text_is(operand, "-"))
+            read_refs(targets);
+        else if (!targets_add(targets, operand, &error))
+            die("%s: %s", operand, error.text);
+    }
+    if (operands->list.count == 1 || targets->all.count)
+        inputs_add(inputs, operands->list.items[0]);
+    return operands->list.count > 1;
 }

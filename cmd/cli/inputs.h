@@ -7,9 +7,9 @@
 
 struct input {
     const char *path;
-    bool is_piped; /* only the records in `refs` are meant */
-    struct targets refs;
-    struct dump *dump; /* once it is open; at once if it is made of rows that carry values */
+    bool is_piped;       /* only the records in `refs` are meant */
+    struct targets refs; /* of its rows */
+    struct dump *dump;   /* once it is open; at once if it is made of rows that carry values */
 };
 
 /* A zeroed list is empty. */
@@ -32,5 +32,6 @@ void input_close(struct input *input);
 
 void inputs_release(struct inputs *inputs);
 
-/* Adds the refs on standard input, from rows of text or JSON. */
-void read_refs(struct targets *targets);
+/* Takes the operands DUMP [TENSOR]..., and says whether there was a TENSOR. No refs, no inputs. */
+bool take_dump_and_tensors(const struct words *operands, struct inputs *inputs,
+                           struct targets *targets);

@@ -40,18 +40,17 @@ struct record *reading_next(struct reading *reading) {
     return NULL;
 }
 
-static void report_unfound(const struct reading *reading, const struct targets *targets) {
+void report_unfound(const struct scan *scan, const struct targets *targets, const char *path) {
     size_t unfound = 0;
     for (size_t i = 0; i < targets->all.count; i++) {
         if (targets->all.items[i]->found || ++unfound > MOST_TARGETS_EXPLAINED)
             continue;
         struct error why;
-        scan_explain_target(reading->scan, targets->all.items[i], &why);
-        trouble("%s: %s", reading->input->path, why.text);
+        scan_explain_target(scan, targets->all.items[i], &why);
+        trouble("%s: %s", path, why.text);
     }
     if (unfound > MOST_TARGETS_EXPLAINED)
-        trouble("%s: %zu more tensors are not there", reading->input->path,
-                unfound - MOST_TARGETS_EXPLAINED);
+        trouble("%s: %zu more tensors are not there", path, unfound - MOST_TARGETS_EXPLAINED);
 }
 
 static bool has_selected_run(const struct dump *dump) {
@@ -82,7 +81,7 @@ bool reading_finish(struct reading *reading) {
     bool is_answer = !reading->failed;
     for (size_t i = 0; reading->ended && i < COUNT_OF(reading->query.targets); i++) {
         if (reading->query.targets[i])
-            report_unfound(reading, reading->query.targets[i]);
+            report_unfound(reading->scan, reading->query.targets[i], reading->input->path);
     }
     if (reading->ended && !reading->count)
         is_answer = qualify_none(reading);

@@ -23,3 +23,6 @@ struct record *reading_next(struct reading *reading);
 
 /* Returns whether the count of records is an answer. The dump stays open. */
 bool reading_finish(struct reading *reading);
+
+/* Each target that a scan which has ended did not find is trouble. */
+void report_unfound(const struct scan *scan, const struct targets *targets, const char *path);

@@ -64,6 +64,7 @@ void print_value(FILE *out, const struct value *value, enum style style) {
         }
         print_quote(out, style);
         break;
+    case VALUE_VERBATIM: fputs_unlocked(value->text, out); break;
     case VALUE_SHAPE: print_shape(out, value->shape, style); break;
     case VALUE_SOURCE: print_source(out, value->source, style); break;
     }

@@ -71,6 +71,7 @@ enum value_type {
     VALUE_REF,
     VALUE_SHAPE,
     VALUE_SOURCE,
+    VALUE_VERBATIM, /* text that a command has laid out and escaped already */
 };
 
 struct value {

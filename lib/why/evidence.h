@@ -1,0 +1,18 @@
+/* Which of an op's rules a bad record broke, as far as its operands' records show. */
+#pragma once
+
+#include "why/flow.h"
+
+struct diagnosis {
+    const char *rule;     /* or the alternatives that the evidence leaves; NULL if none fits */
+    const char *evidence; /* the first offending element, or counts; may be NULL */
+    const char *remedy;   /* may be NULL */
+    bool is_overflow;
+};
+
+/*
+ * Infinite operands are considered only if `of_nan`, which asks how they became a NaN. The texts
+ * are in `arena`.
+ */
+bool diagnose(const struct flow *flow, const struct vertex *vertex, bool of_nan,
+              struct arena *arena, struct diagnosis *diagnosis, struct error *error);
