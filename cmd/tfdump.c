@@ -13,6 +13,7 @@ static const struct {
 } commands[] = {
     {"ls", "list a dump's records, with statistics or as a summary"},
     {"find", "find the records that hold a NaN or an infinity"},
+    {"why", "trace them back to the op and source line to fix"},
     {"cat", "print, locate or export a tensor's values"},
     {"validate", "check that a dump is whole and causally consistent"},
 };

@@ -14,7 +14,7 @@ enum {
     NARROWEST = 40,
     PATH_ENDS = 2,
     MOST_INPUTS = 3,
-    MOST_LISTED = 3
+    MOST_LISTED = 4
 };
 
 /* A labelled paragraph is gathered, so that it can be wrapped. */
@@ -100,7 +100,7 @@ static void print_headline(struct report *report, const struct finding *finding)
     static const char *const openings[] = {
         [VERDICT_ORIGIN] = "origin: bad values are made by ",
         [VERDICT_INPUT] = "input: bad values come in at ",
-        [VERDICT_UNSEEN] = "unseen: the dump does not show the origin; bad values first show at ",
+        [VERDICT_UNSEEN] = "unseen: bad values first show at ",
     };
     const struct record *record = &finding->record;
     fputs(openings[finding->verdict], report->out);
@@ -206,7 +206,9 @@ static void print_in_full(struct report *report, const struct finding *finding) 
     print_growth(report, &finding->growth);
     print_turn(report, finding);
     print_path(report, finding);
-    print_paragraph(report, finding->verdict == VERDICT_UNSEEN ? "to see" : "fix", finding->remedy);
+    print_paragraph(report,
+                    finding->verdict == VERDICT_UNSEEN && !finding->writer.op ? "to see" : "fix",
+                    finding->remedy);
 }
 
 static void print_list(struct report *report, const char *title, const struct finding *findings,

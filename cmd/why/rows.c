@@ -4,12 +4,12 @@
 #include "why/answer.h"
 
 #define FINDING_KEYS \
-    "verdict,reason,inputs,path,remedy,source_text,layer,forward,writer,growth,count"
+    "verdict,reason,inputs,path,remedy,source_text,layer,forward,writer,growth,to_nan,count"
 
 const struct layout finding_layout = {
     .is_of_records = true,
     .own = {"verdict", "reason", "inputs", "path", "remedy", "source_text", "layer", "forward",
-            "writer", "growth", "count", NULL},
+            "writer", "growth", "to_nan", "count", NULL},
     .json = RECORD_KEYS "," STATS_COLUMNS "," FINDING_KEYS,
     .pipe = RECORD_COLUMNS ",verdict,reason,source,inputs,path",
     .terminal = RECORD_COLUMNS ",verdict,reason,source",
@@ -87,6 +87,22 @@ static struct value place_value(const struct op_place *place, enum style style,
     return close_cell(&cell, arena);
 }
 
+/* In text, just the ref. */
+static struct value turn_value(const struct finding *finding, enum style style,
+                               struct arena *arena) {
+    if (!finding->turned.item || style != STYLE_JSON)
+        return ref_value(finding->turned.item);
+    const struct value rule = text_value(finding->turned.diagnosis.rule);
+    struct cell cell;
+    FILE *out = open_cell(&cell);
+    fputs("{\"ref\":", out);
+    print_ref(out, finding->turned.item, style);
+    fputs(",\"reason\":", out);
+    print_value(out, &rule, style);
+    putc('}', out);
+    return close_cell(&cell, arena);
+}
+
 void print_finding_row(struct table *table, const struct finding *finding) {
     struct arena arena = {0};
     const struct value own[] = {
@@ -100,6 +116,7 @@ void print_finding_row(struct table *table, const struct finding *finding) {
         place_value(&finding->context.forward, table->style, &arena),
         place_value(&finding->writer, table->style, &arena),
         ref_value(finding->growth.start),
+        turn_value(finding, table->style, &arena),
         count_value(finding->count),
     };
     table_row(table, &finding->record, own, finding->verdict != VERDICT_HARMLESS);

@@ -205,10 +205,11 @@ static void mark_echoes(struct blame *blame) {
             continue;
         const struct item *item = item_of(blame, vertex);
         const bool is_later = item->step > blame->flow->history->items.items[first].step;
-        const bool is_unlinked = (vertex->traits & TRAIT_READS) || vertex->gap == GAP_NO_GRAPH;
-        const bool is_unknown = vertex->inputs >= STATE_GAP || (vertex->inputs == STATE_EXTERNAL &&
-                                                                item->site->kind == KIND_EAGER);
-        if (vertex->item > first && (is_unlinked || (is_later && is_unknown)))
+        const bool is_unlinked =
+            (vertex->traits & TRAIT_READS) || vertex->gap == GAP_NO_GRAPH ||
+            (vertex->inputs == STATE_EXTERNAL && item->site->kind == KIND_EAGER) ||
+            (vertex->inputs >= STATE_GAP && (vertex->traits & TRAIT_MOVES));
+        if (vertex->item > first && (is_unlinked || (is_later && vertex->inputs >= STATE_GAP)))
             blame->standings[number] = STANDING_ECHO;
     }
 }

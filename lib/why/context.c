@@ -118,32 +118,38 @@ static const struct node *find_by_tape(const struct site *site, const char *func
     return best;
 }
 
-static bool shares_tensor(const struct call *gradient, const struct call *forward) {
-    for (size_t i = 0; i < MIN(gradient->input_count, MOST_GRADIENT_OPS); i++) {
-        for (size_t k = 0; k < forward->input_count + forward->output_count; k++) {
-            if (gradient->input_ids[i] == (k < forward->input_count
-                                               ? forward->input_ids[k]
-                                               : forward->output_ids[k - forward->input_count]))
-                return true;
-        }
+static bool has_tensor(const struct call *call, int64_t id) {
+    for (size_t i = 0; i < call->input_count + call->output_count; i++) {
+        if (id ==
+            (i < call->input_count ? call->input_ids[i] : call->output_ids[i - call->input_count]))
+            return true;
     }
     return false;
 }
 
-/* The forward call of an eager gradient op is of the right type, and had one of its tensors. */
+/* The forward call of an eager gradient op is of the right type, and had a tensor that its gradient
+ * function read. */
 static const struct site *find_by_ids(const struct history *history, uint32_t item) {
     const struct item *items = history->items.items;
     const char *function = items[item].site->gradient_function;
-    const struct call *gradient = NULL;
+    int64_t read[MOST_GRADIENT_OPS];
+    size_t read_count = 0;
+    bool is_in_function = true;
     for (uint32_t at = item; at-- && item - at < MOST_CALLS_BACK;) {
         if (items[at].health != HEALTH_CALL)
             continue;
+        const struct site *site = items[at].site;
         const struct call *call = history->calls.items[items[at].locator];
-        if (!gradient)
-            gradient = call;
-        else if (!items[at].site->gradient_function &&
-                 differentiates(function, items[at].site->op) && shares_tensor(gradient, call))
-            return items[at].site;
+        is_in_function &= site->gradient_function && text_is(site->gradient_function, function);
+        for (size_t i = 0;
+             is_in_function && i < call->input_count && read_count < MOST_GRADIENT_OPS; i++)
+            read[read_count++] = call->input_ids[i];
+        for (size_t i = 0;
+             !site->gradient_function && differentiates(function, site->op) && i < read_count;
+             i++) {
+            if (has_tensor(call, read[i]))
+                return site;
+        }
     }
     return NULL;
 }

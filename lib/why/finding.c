@@ -90,7 +90,7 @@ static bool conclude_read(struct draft *draft) {
     }
     draft->finding->writer = *writer;
     draft->finding->remedy =
-        "no mode records inside an update; check the optimizer's epsilon and learning rate";
+        "check the optimizer's epsilon and learning rate; no mode records inside an update";
     return conclude(
         draft, VERDICT_UNSEEN,
         "a variable holds %s after %s, though nothing recorded that went into it was bad",
@@ -159,6 +159,10 @@ static bool conclude_fault(struct draft *draft) {
                    ? conclude(draft, VERDICT_INPUT, "the data came in with %s", bad_values(draft))
                    : conclude_gap(draft, GAP_NONE);
     }
+    /* An eager op reads a variable with no record, and the write may be what was lost. */
+    if (vertex->inputs == STATE_EXTERNAL && draft->flow->is_truncated &&
+        draft->items[vertex->item].site->kind == KIND_EAGER)
+        return conclude_gap(draft, GAP_LOST);
     if (vertex->inputs == STATE_EXTERNAL)
         return conclude_external(draft);
     return (vertex->traits & TRAIT_MOVES) && !draft->diagnosis.rule ? conclude_gap(draft, GAP_NONE)

@@ -146,7 +146,7 @@ static bool absorb(struct flow *flow, const struct inputs *inputs, bool is_float
         vertex->is_tested |= (traits & TRAIT_TESTS) != 0;
         const bool uses_values = !(traits & (TRAIT_SHAPE | TRAIT_TESTS));
         if ((vertex->is_constant || (uses_values && (is_float || vertex->kinds == SEEK_INF))) &&
-            !consume(flow, input.vertex, inputs->run->item))
+            !consume(flow, input.vertex, input.is_loose ? NONE : inputs->run->item))
             return false;
     }
     return true;
@@ -273,6 +273,13 @@ static bool apply(struct flow *flow, const struct inputs *inputs, struct flow_va
 bool flow_apply(struct flow *flow, const struct op_run *run, struct flow_value *output) {
     const unsigned traits = run->traits.flags;
     struct inputs inputs = {run, plain_value(STATE_IRRELEVANT, GAP_NONE)};
+    struct op_run narrowed;
+    if ((traits & TRAIT_PER_SLOT) && run->slot < run->input_count) {
+        narrowed = *run;
+        narrowed.inputs += run->slot;
+        narrowed.input_count = 1;
+        inputs.run = &narrowed;
+    }
     if (!(traits & (TRAIT_READS | TRAIT_WRITES)))
         return apply(flow, &inputs, output);
     struct variable *variable = variable_of(flow, run->variable);

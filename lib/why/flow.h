@@ -80,6 +80,7 @@ struct flow {
 struct op_run {
     struct op_place place;
     struct traits traits;
+    uint32_t slot;
     uint32_t item;     /* NONE if there is no record */
     enum gap gap;      /* why not; GAP_NONE if that is presumably for its type */
     uint64_t variable; /* that it reads or writes */

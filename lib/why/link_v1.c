@@ -165,6 +165,7 @@ static bool apply_gathered(struct linker *linker, const struct node *node, struc
     const struct op_run run = {
         .place = {node->name, node->op, NULL},
         .traits = traits,
+        .slot = item == NONE ? NONE : (uint32_t)linker->items[item].site->name->slot,
         .item = item,
         .gap = item == NONE                                   ? GAP_FILTER
                : linker->items[item].health == HEALTH_UNKNOWN ? GAP_MODE
@@ -237,7 +238,7 @@ static bool link_record(struct linker *linker, uint32_t number) {
         return false;
     if (output.state == STATE_BAD && output.item == number && (traits.flags & TRAIT_SIDE_OUTPUTS))
         flow_vertex(flow, output)->is_spare =
-            (traits.flags & TRAIT_PASSES) || item->site->name->slot > 0;
+            strstr(node->op, "Switch") || item->site->name->slot > 0;
     return true;
 }
 

@@ -21,6 +21,9 @@ struct linker {
     struct replay replay;
 
     size_t first_trace;
+    /* Of an untraced function that has traced ones inside: what it gives them, and gets back. */
+    struct flow_value given, got;
+    bool is_inside_call;
     ARRAY(struct producer) producers; /* by id */
     ARRAY(uint32_t) traces;
     ARRAY(struct flow_value) inputs;
@@ -106,7 +109,7 @@ static bool value_of_id(struct linker *linker, int64_t id, bool guesses, struct 
 
 static bool gather(struct linker *linker, const struct call *call, bool guesses) {
     linker->inputs.count = 0;
-    if (!ARRAY_RESERVE(linker->inputs, call->input_count + 1, linker->flow->error))
+    if (!ARRAY_RESERVE(linker->inputs, call->input_count + 2, linker->flow->error))
         return false;
     for (; linker->inputs.count < call->input_count; linker->inputs.count++) {
         if (!value_of_id(linker, call->input_ids[linker->inputs.count], guesses,
@@ -165,6 +168,7 @@ static bool apply_outputs(struct linker *linker, size_t at, struct op_run run) {
     const struct call *call = call_at(linker, at);
     struct flow_value output;
     for (size_t slot = 0, cursor = at + 1; slot < MAX(call->output_count, 1); slot++) {
+        run.slot = (uint32_t)slot;
         run.item = output_of(linker, at, slot, &cursor);
         if (!flow_apply(flow, &run, &output))
             return false;
@@ -188,11 +192,15 @@ static bool link_op(struct linker *linker, size_t at) {
          !guess_inputs(linker, call, is_function)))
         return false;
     if (is_function) {
-        linker->inputs.items[linker->inputs.count++] = plain_value(STATE_GAP, GAP_FUNCTION);
+        const bool is_lost = site->graph && linker->plans.all[site->graph->number].is_traced;
         for (size_t i = 0; i < call->input_count; i++) {
             if (linker->inputs.items[i].state == STATE_GAP)
-                linker->inputs.items[i].gap = GAP_FUNCTION;
+                linker->inputs.items[i].state = STATE_IRRELEVANT;
         }
+        linker->inputs.items[linker->inputs.count++] =
+            plain_value(STATE_GAP, is_lost ? GAP_LOST : GAP_FUNCTION);
+        if (linker->got.state == STATE_BAD)
+            linker->inputs.items[linker->inputs.count++] = linker->got;
     } else if (traits.flags & TRAIT_FEED) {
         linker->inputs.items[0] = linker->replay.batch;
         linker->inputs.count = linker->replay.batch.state == STATE_BAD;
@@ -277,7 +285,9 @@ static bool link_stray(struct linker *linker, struct activation *activation) {
     struct plan *plan = activation->plan;
     const bool is_fed = !plan->graph->name || plan->is_in_dataset;
     const struct arguments arguments = {.any = is_fed ? plain_value(STATE_EXTERNAL, GAP_NONE)
-                                                      : plain_value(STATE_GAP, GAP_LOST)};
+                                               : linker->is_inside_call
+                                                   ? linker->given
+                                                   : plain_value(STATE_GAP, GAP_LOST)};
     struct returned returned;
     if (!replay_graph(&linker->replay, plan, activation, &arguments, NONE, &returned))
         return false;
@@ -288,6 +298,9 @@ static bool link_stray(struct linker *linker, struct activation *activation) {
             continue;
         if (plan->is_in_dataset)
             ok = ARRAY_PUSH(linker->batches, batch, flow->error);
+        else if (linker->is_inside_call)
+            ok = flow_join(flow, &linker->got, batch.value) &&
+                 flow_join(flow, &linker->given, batch.value);
         else
             flow_vertex(flow, batch.value)->is_result = true;
     }
@@ -315,6 +328,17 @@ static bool link_strays(struct linker *linker, struct plan *spared) {
     return true;
 }
 
+/* A backward function has no traces, but those that it calls have. */
+static bool enter_untraced_call(struct linker *linker, size_t at) {
+    const struct call *call = call_at(linker, at);
+    linker->is_inside_call = true;
+    linker->given = plain_value(STATE_GAP, GAP_FUNCTION);
+    bool ok = gather(linker, call, false);
+    for (size_t i = 0; ok && i < call->input_count; i++)
+        ok = flow_join(linker->flow, &linker->given, linker->inputs.items[i]);
+    return ok;
+}
+
 /* Replays the traces gathered, and the call that ends them if `call` is not NONE. */
 static bool link_stretch(struct linker *linker, size_t call) {
     const bool may_start_inside = linker->flow->is_truncated && linker->traces.count &&
@@ -327,7 +351,11 @@ static bool link_stretch(struct linker *linker, size_t call) {
     if (callee)
         ok = (callee->activations.count < 2 || link_strays(linker, callee)) &&
              link_function(linker, call, callee);
+    else if (ok && call != NONE && linker->traces.count && linker->items[call].site->graph_name)
+        ok = enter_untraced_call(linker, call);
     ok = ok && link_strays(linker, NULL) && (callee || call == NONE || link_op(linker, call));
+    linker->is_inside_call = false;
+    linker->got = plain_value(STATE_IRRELEVANT, GAP_NONE);
     activations_clear(&linker->activations);
     linker->traces.count = 0;
     return ok;

@@ -36,6 +36,7 @@ static bool number_values(struct plan *plan, struct flow *flow) {
         plan->placeholder_count += step->kind == STEP_PLACEHOLDER;
         if (!traits_of(&flow->trait_cache, node->op, &step->traits, flow->error))
             return false;
+        plan->tests_values |= (step->traits.flags & TRAIT_TESTS) != 0;
     }
     return plan->steps != NULL;
 }
@@ -180,7 +181,8 @@ static bool note_traces(struct plans *plans, struct flow *flow) {
         if (site->kind == KIND_EAGER)
             flow->is_filtered |= item->health == HEALTH_OPAQUE && is_always_float(site->op);
         else if (site->node)
-            plans->all[site->graph->number].steps[site->node->position].is_traced = true;
+            plans->all[site->graph->number].is_traced =
+                plans->all[site->graph->number].steps[site->node->position].is_traced = true;
     }
     free(seen.items);
     for (size_t i = 0; i < plans->count; i++) {

@@ -37,7 +37,7 @@ struct plan {
     uint32_t call_count;     /* nested calls have no creation record, but their outputs are named */
     const uint32_t *results; /* the values of its closing Identity ops */
     uint32_t result_count;
-    bool has_inner_functions;
+    bool has_inner_functions, tests_values, is_traced;
     bool is_running;
     /* Its activations in the stretch being replayed, and how many of them are taken. */
     size_t taken;

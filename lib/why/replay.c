@@ -109,11 +109,18 @@ static bool gather(struct running *running, size_t at, struct flow_value *inputs
     return true;
 }
 
-/* What nothing reads is a result, unless it is an argument or a gradient that nobody asked for. */
-static bool is_spare(const struct plan *plan, const struct plan_step *step, uint32_t slot) {
+/*
+ * What nothing reads is a result, unless it is an argument, a gradient that nobody asked for, or a
+ * loss that overflows only once it is scaled, which the gradient does not read either.
+ */
+static bool is_spare(const struct plan *plan, const struct plan_step *step, uint32_t slot,
+                     const struct vertex *vertex) {
     const bool is_dead_gradient =
         !plan->has_inner_functions && !plan->call_count && strstr(step->node->name, "gradient");
-    return (plan->graph->name && (step->kind == STEP_PLACEHOLDER || is_dead_gradient)) ||
+    const bool is_scaled_loss = plan->tests_values && vertex->inputs == STATE_HEALTHY &&
+                                vertex->kinds & SEEK_INF && text_is(step->node->op, "Mul");
+    return (plan->graph->name &&
+            (step->kind == STEP_PLACEHOLDER || is_dead_gradient || is_scaled_loss)) ||
            (slot && (step->traits.flags & TRAIT_SIDE_OUTPUTS));
 }
 
@@ -131,6 +138,7 @@ static bool run_op(struct running *running, const struct plan_step *step, struct
         struct flow_value *output =
             step->value_count ? &running->values[step->first_value + slot] : &unused;
         run.item = step->value_count ? running->traces[step->first_value + slot] : NONE;
+        run.slot = slot;
         *output = irrelevant();
         /* Beside a traced output, one with no trace is an index; or a list, which may hold more. */
         if (has_trace && run.item == NONE && !starts_with(step->node->op, "TensorList"))
@@ -138,7 +146,8 @@ static bool run_op(struct running *running, const struct plan_step *step, struct
         if (!flow_apply(flow, &run, output))
             return false;
         if (output->state == STATE_BAD && !(run.item == NONE && (run.traits.flags & TRAIT_PASSES)))
-            flow_vertex(flow, *output)->is_spare |= is_spare(running->plan, step, slot);
+            flow_vertex(flow, *output)->is_spare |=
+                is_spare(running->plan, step, slot, flow_vertex(flow, *output));
         if (run.item != NONE && (run.traits.flags & TRAIT_PASSES))
             output->variable = run.variable;
     }

@@ -110,6 +110,29 @@ static int by_importance(const void *left, const void *right) {
     return orders[0] ? orders[0] : orders[1] ? orders[1] : orders[2];
 }
 
+/* An op that went wrong takes its gradient with it; that is one fault, not two. */
+static bool drop_gradients_of_faults(struct why_answer *answer, struct error *error) {
+    struct map faulty = {0};
+    size_t kept = 0;
+    bool ok = true;
+    for (size_t i = 0; ok && i < answer->findings.count; i++) {
+        const struct finding *finding = &answer->findings.items[i];
+        const struct site *site = finding->record.site;
+        const struct op_place *forward = &finding->context.forward;
+        const struct finding *cause = forward->op ? map_get_text(&faulty, forward->node) : NULL;
+        const bool is_fault = finding->verdict != VERDICT_HARMLESS;
+        if (is_fault && cause && cause->record.site->source == forward->source)
+            continue;
+        answer->findings.items[kept] = *finding;
+        ok = !is_fault ||
+             map_put_text(&faulty, site->name->node, &answer->findings.items[kept], error);
+        kept++;
+    }
+    answer->findings.count = kept;
+    map_release(&faulty);
+    return ok;
+}
+
 bool why_ask(struct dump *dump, const struct why_question *question, struct why_answer *answer,
              struct error *error) {
     struct asking asking = {.dump = dump, .question = question, .answer = answer, .error = error};
@@ -122,6 +145,8 @@ bool why_ask(struct dump *dump, const struct why_question *question, struct why_
             return false;
     }
     ARRAY_SORT(answer->findings, by_importance);
+    if (!drop_gradients_of_faults(answer, error))
+        return false;
     struct finding *first = answer->findings.count ? answer->findings.items : NULL;
     answer->has_fault = first && first->verdict != VERDICT_HARMLESS;
     return !answer->has_fault || !first->is_overflow ||
