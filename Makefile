@@ -139,7 +139,8 @@ $(BUILD)/lib/tfdump.pc: lib/tfdump.pc.in lib/tfdump.h
 # ---- Trying and testing
 
 demo: programs
-	$(BUILD)/bin/tfdump-find -m 4 tests/data/v2/demo
+	$(BUILD)/bin/tfdump-find -m 2 tests/data/v2/demo
+	$(BUILD)/bin/tfdump-why tests/data/v2/demo
 
 test: test-plain
 	@$(MAKE) --no-print-directory test-sanitize

@@ -11,10 +11,11 @@
 enum {
     LABEL_WIDTH = 10,
     DEFAULT_WIDTH = 80,
+    DEFAULT_HEIGHT = 24,
     NARROWEST = 40,
     PATH_ENDS = 2,
     MOST_INPUTS = 3,
-    MOST_LISTED = 4
+    LINES_PER_ENTRY = 3
 };
 
 /* A labelled paragraph is gathered, so that it can be wrapped. */
@@ -22,6 +23,7 @@ struct report {
     FILE *out;
     char *text;
     size_t size, width;
+    size_t lines, height; /* printed so far, and of the screen */
     bool colored;
     struct arena arena;
 };
@@ -55,6 +57,7 @@ static void end_paragraph(struct report *report, const char *label, const char *
         const bool is_first = word == report->text;
         if (!is_first && *word && column + 1 + text_width(word) > report->width) {
             printf("\n%*s", (int)indent, "");
+            report->lines++;
             column = indent;
         } else if (!is_first) {
             putchar(' ');
@@ -64,6 +67,7 @@ static void end_paragraph(struct report *report, const char *label, const char *
         column += text_width(word);
     }
     puts(*color ? ANSI_RESET : "");
+    report->lines++;
     rewind(report->out);
 }
 
@@ -211,14 +215,16 @@ static void print_in_full(struct report *report, const struct finding *finding) 
                     finding->remedy);
 }
 
+/* Lists as many as leave `spared` lines of the screen. */
 static void print_list(struct report *report, const char *title, const struct finding *findings,
-                       size_t count) {
+                       size_t count, size_t spared) {
     if (!count)
         return;
     fputs(title, report->out);
     end_paragraph(report, NULL, ANSI_BOLD);
-    for (size_t i = 0; i < MIN(count, MOST_LISTED); i++) {
-        const struct finding *finding = &findings[i];
+    size_t listed = 0;
+    for (; listed < count && report->lines + LINES_PER_ENTRY + spared < report->height; listed++) {
+        const struct finding *finding = &findings[listed];
         char step[32];
         snprintf(step, sizeof step, "step %" PRId64 " ", finding->record.step);
         print_ref(report->out, finding->path[0], STYLE_TERMINAL);
@@ -227,8 +233,10 @@ static void print_list(struct report *report, const char *title, const struct fi
         put_text(report, finding->reason);
         end_paragraph(report, step, "");
     }
-    if (count > MOST_LISTED)
-        printf("  and %zu more, which a pipe lists\n", count - MOST_LISTED);
+    if (listed == count)
+        return;
+    fprintf(report->out, "%zu%s, which a pipe lists", count - listed, listed ? " more" : "");
+    end_paragraph(report, "", "");
 }
 
 void print_report(const struct why_answer *answer) {
@@ -237,6 +245,7 @@ void print_report(const struct why_answer *answer) {
     ioctl(STDOUT_FILENO, TIOCGWINSZ, &terminal);
     struct report report = {.width =
                                 terminal.ws_col ? MAX(terminal.ws_col, NARROWEST) : DEFAULT_WIDTH,
+                            .height = terminal.ws_row ? terminal.ws_row : DEFAULT_HEIGHT,
                             .colored = is_colored()};
     size_t faults = 0;
     while (faults < answer->findings.count && findings[faults].verdict != VERDICT_HARMLESS)
@@ -247,10 +256,11 @@ void print_report(const struct why_answer *answer) {
     erase_progress();
     if (faults) {
         print_in_full(&report, findings);
-        print_list(&report, "other faults", findings + 1, faults - 1);
+        print_list(&report, "other faults", findings + 1, faults - 1,
+                   faults < answer->findings.count ? 2 * LINES_PER_ENTRY : 1);
     }
-    print_list(&report, "set aside as harmless", findings + faults,
-               answer->findings.count - faults);
+    print_list(&report, "set aside as harmless", findings + faults, answer->findings.count - faults,
+               1);
     fclose(report.out);
     free(report.text);
     arena_release(&report.arena);

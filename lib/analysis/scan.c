@@ -152,7 +152,9 @@ static bool keep(struct batch *batch, const struct entry *entry, struct error *e
         kept->problem = problem_copy(&batch->arena, entry->problem, error);
     else if (entry->kind == ENTRY_CALL)
         kept->detail = call_copy(&batch->arena, entry->detail, error);
-    return entry->kind == ENTRY_RECORD || kept->detail;
+    else
+        return true;
+    return kept->detail != NULL;
 }
 
 /* Numbers a record, and keeps it if it may be yielded. `*bytes` grows by what is left to measure.
@@ -172,7 +174,7 @@ static bool take_record(struct scan *scan, struct batch *batch, struct entry *en
     if (entry->kind == ENTRY_HEALTHY) {
         scan->verdict.some_decided |= named;
         scan->verdict.some_healthy |= named;
-        return true;
+        return !scan->query.is_for_linking || keep(batch, entry, error);
     }
     const struct record *previous = NULL;
     if (scan->wants_change && !swap_latest(scan, batch, record, &previous, error))
@@ -315,7 +317,7 @@ struct scan *scan_open(struct dump *dump, const struct query *query, struct erro
         .query = *query,
         .request = {.depth = query->sought ? DEPTH_HEALTH : depth_for(needs),
                     .audit = query->audit,
-                    .yields_calls = query->yields_calls,
+                    .yields_calls = query->is_for_linking,
                     .graph = query->graph,
                     .context = scan,
                     .wants = wants,
@@ -328,8 +330,8 @@ struct scan *scan_open(struct dump *dump, const struct query *query, struct erro
                      .owner = scan,
                      .most_batches = 6 * (size_t)dump->threads},
     };
-    scan->request.only_counts_healthy =
-        query->sought && scan->is_plain && !scan->wants_change && !selection->step_at;
+    scan->request.abridges_healthy = (query->sought || query->is_for_linking) && scan->is_plain &&
+                                     !scan->wants_change && !selection->step_at;
     for (size_t number = 0; number < DTYPE_SLOTS; number++)
         scan->dtype_passes[number] = selection_test_dtype(selection, dtype_from_number(number));
     if (count_steps(scan, error))

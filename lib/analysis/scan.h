@@ -12,7 +12,8 @@ struct query {
     unsigned needs;             /* enum needs, of the fields that the caller will read */
     unsigned sought;            /* SEEK_NAN, SEEK_INF or both; 0 yields healthy records too */
     bool audit;
-    bool yields_calls;         /* each ENTRY_CALL too, selected or not */
+    /* For linking records: it also yields each ENTRY_CALL, and may yield an ENTRY_HEALTHY. */
+    bool is_for_linking;
     const struct graph *graph; /* see struct request */
     /* Called every few hundred records, selected or not. May be NULL. */
     void (*on_progress)(int64_t records);

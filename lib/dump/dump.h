@@ -12,7 +12,7 @@ struct request {
     enum depth depth; /* a reader measures what it has in hand anyway, and may leave the rest */
     bool yields_calls;
     bool audit;                /* also report what is inconsistent or cannot be checked */
-    bool only_counts_healthy;  /* so a reader may yield such a record as an ENTRY_HEALTHY */
+    bool abridges_healthy;     /* a reader may yield an ENTRY_HEALTHY */
     const struct graph *graph; /* stands in for graphs that a v1 dump lacks; may be NULL */
     void *context;
     /* If false, the reader may yield an ENTRY_SKIPPED unread. May be NULL. */

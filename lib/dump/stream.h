@@ -7,7 +7,7 @@
 enum entry_kind {
     ENTRY_RECORD,
     ENTRY_SKIPPED, /* a record that nobody wants: it has only its site, run, time and step */
-    ENTRY_HEALTHY, /* the same, of one that has no NaN or infinity */
+    ENTRY_HEALTHY, /* a healthy summary, with only that and what it takes to reload it */
     ENTRY_PROBLEM, /* if its record has a site, it is lost but keeps its place in the count */
     ENTRY_CALL,    /* an eager op or function ran; a record follows for each output */
 };

@@ -85,7 +85,7 @@ static bool conclude_read(struct draft *draft) {
     if (vertex->inputs >= STATE_GAP) {
         const bool ok = conclude_gap(draft, vertex->inputs == STATE_GAP ? vertex->gap : GAP_FILTER);
         return ok && conclude(draft, VERDICT_UNSEEN,
-                              "a variable holds %s; what %s wrote to it is not recorded",
+                              "a variable holds %s; what went into %s is not all recorded",
                               bad_values(draft), writer->op);
     }
     draft->finding->writer = *writer;

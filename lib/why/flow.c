@@ -213,14 +213,17 @@ static bool apply_unrecorded(struct flow *flow, const struct inputs *inputs,
     return true;
 }
 
+static bool is_same_place(struct op_place a, struct op_place b) {
+    return a.node == b.node && a.source == b.source;
+}
+
 static bool note_write(struct flow *flow, const struct inputs *inputs, struct variable *variable,
                        struct flow_value output) {
     const struct op_run *run = inputs->run;
     const struct flow_value worst = worst_of(inputs);
     struct vertex *vertex = flow_vertex(flow, output);
-    const struct op_place *last =
-        variable->writer == NONE ? NULL : &flow->writers.items[variable->writer];
-    if (!last || last->node != run->place.node || last->source != run->place.source) {
+    if (variable->writer == NONE ||
+        !is_same_place(flow->writers.items[variable->writer], run->place)) {
         variable->writer = (uint32_t)flow->writers.count;
         if (!ARRAY_PUSH(flow->writers, run->place, flow->error))
             return false;
@@ -228,9 +231,11 @@ static bool note_write(struct flow *flow, const struct inputs *inputs, struct va
     if (!vertex) {
         /* An update can overflow or divide by zero by itself; an assignment stores what it is
          * given. */
-        const bool stores = (run->traits.flags & TRAIT_OVERWRITES) || worst.state == STATE_GAP;
-        variable->value =
-            stores ? plain_value(worst.state, worst.gap) : plain_value(STATE_HEALTHY, GAP_NONE);
+        if ((run->traits.flags & TRAIT_OVERWRITES) || worst.state == STATE_GAP)
+            variable->value = plain_value(worst.state, worst.gap);
+        else if (!flow->is_truncated ||
+                 variable->value.gap != GAP_LOST) /* else it may have been bad before */
+            variable->value = plain_value(STATE_HEALTHY, GAP_NONE);
         return true;
     }
     vertex->writer = variable->writer;
@@ -248,8 +253,8 @@ static void note_read(struct flow *flow, const struct op_run *run, struct variab
         vertex->writer = variable->writer;
         if (variable->value.state != STATE_BAD)
             variable->value = output;
-    } else if (output.state == STATE_HEALTHY && variable->value.state == STATE_BAD &&
-               variable->value.is_loose) {
+    } else if (output.state == STATE_HEALTHY &&
+               (variable->value.state != STATE_BAD || variable->value.is_loose)) {
         variable->value = plain_value(STATE_HEALTHY, GAP_NONE);
     }
 }

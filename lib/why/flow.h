@@ -97,7 +97,7 @@ bool flow_value_of(struct flow *flow, uint32_t item, struct flow_value *value);
 bool flow_join(struct flow *flow, struct flow_value *joined, struct flow_value value);
 
 /* The bad value that a variable holds, if it is known to hold one. */
-struct flow_value flow_variable(const struct flow *flow, uint64_t variable);
+struct flow_value flow_variable(const struct flow *flow, uint64_t key);
 
 /* NULL unless the value is bad. It moves when a vertex is added. */
 static inline struct vertex *flow_vertex(const struct flow *flow, struct flow_value value) {

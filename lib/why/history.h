@@ -42,7 +42,7 @@ struct histories {
     ARRAY(struct history *) by_run;
 };
 
-/* Takes an ENTRY_RECORD or ENTRY_CALL from a scan that measures health. */
+/* Takes any entry but a problem, from a scan for linking that measures health. */
 struct item *histories_add(struct histories *histories, struct dump *dump,
                            const struct entry *entry, struct error *error);
 

@@ -257,11 +257,12 @@ static bool link_function(struct linker *linker, size_t at, struct plan *plan) {
     struct returned returned;
     if (!gather(linker, call, false))
         return false;
-    if (plan->placeholder_count == call->input_count) {
+    const bool is_bound = plan->placeholder_count == call->input_count;
+    if (is_bound) {
         arguments.values = linker->inputs.items;
         arguments.count = call->input_count;
     }
-    for (size_t i = 0; !arguments.values && i < call->input_count; i++) {
+    for (size_t i = 0; !is_bound && i < call->input_count; i++) {
         if (!flow_join(linker->flow, &arguments.any, linker->inputs.items[i]))
             return false;
     }

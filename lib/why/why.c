@@ -20,7 +20,7 @@ static bool read_history(struct asking *asking) {
     struct targets *targets = asking->question->targets;
     const struct query query = {.selection = &answer->everything,
                                 .needs = NEEDS_HEALTH,
-                                .yields_calls = true,
+                                .is_for_linking = true,
                                 .on_progress = asking->question->on_progress};
     answer->scan = scan_open(asking->dump, &query, asking->error);
     for (struct entry *entry; answer->scan && scan_next(answer->scan, &entry, asking->error);) {

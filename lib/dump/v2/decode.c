@@ -362,10 +362,11 @@ static bool mark_entries(const struct decoding *decoding, struct v2_batch *decod
     const struct v2_decoder *decoder = decoding->decoder;
     for (size_t at = first; at < batch->entries.count; at++) {
         const struct record *record = &batch->entries.items[at].record;
-        struct v2_mark mark = {record->time_us, record->site,
+        struct v2_mark mark = {record->time_us, record->site, record->locator,
                                (uint32_t)(record->index - decoded->first_index), (uint32_t)at};
-        if (decoder->request->only_counts_healthy && decoder->file == V2_TRACES &&
-            record->stats.bad == TRUTH_FALSE && at + 1 == batch->entries.count) {
+        if (decoder->request->abridges_healthy && decoder->file == V2_TRACES &&
+            record->contents == CONTENTS_SUMMARY && record->stats.bad == TRUTH_FALSE &&
+            at + 1 == batch->entries.count) {
             mark.entry = NO_ENTRY;
             batch->entries.count--;
         }

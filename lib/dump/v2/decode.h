@@ -13,10 +13,11 @@ struct v2_decoder {
 
 #define NO_ENTRY UINT32_MAX
 
-/* What is put in order of time. A healthy trace that is not wanted whole has only this. */
+/* What is put in order of time. A healthy summary that is not wanted whole has only this. */
 struct v2_mark {
     int64_t time_us;
     const struct site *site;
+    uint64_t locator;
     uint32_t record; /* its place in the chunk */
     uint32_t entry;
 };

@@ -99,6 +99,7 @@ static struct entry *take(struct file_stream *file, struct v2_batch *decoded) {
     file->healthy.record.site = mark->site;
     file->healthy.record.time_us = mark->time_us;
     file->healthy.record.index = decoded->first_index + mark->record;
+    file->healthy.record.locator = mark->locator;
     file->healthy.record.ordinal = UNKNOWN;
     return &file->healthy;
 }
@@ -146,6 +147,8 @@ static struct stream *read_file(const struct v2_decoder *decoder, uint32_t membe
                    .chunk_size = run->chunk_size},
     };
     record_init(&file->healthy.record, run->run, member);
+    file->healthy.record.contents = CONTENTS_SUMMARY;
+    stats_set_counts(&file->healthy.record.stats, 0, 0, 0);
     turnstile_init(&file->turnstile);
     return &file->stream;
 }
