@@ -95,7 +95,9 @@ $(BUILD)/obj/%.o: %.c Makefile | $(PROTO_SOURCES) $(AFTER_SETUP)
 	@$(COMPILE) $(WARNINGS) $(KERNEL_FLAGS) -c $< -o $@
 
 $(BUILD)/obj/lib/tensor/kernels%o: KERNEL_FLAGS := -O3
-$(call objects,$(wildcard lib/dump/v2/*.c)): $(PROTO_SOURCES:.c=.h)
+# Generated headers are system headers, which the compiler leaves out of its dependency files.
+$(call objects,$(wildcard lib/dump/v?/*.c lib/graph/*.c cmd/graph.c cmd/graph/*.c)) \
+    $(PROTO_SOURCES:.c=.o): $(PROTO_SOURCES:.c=.h)
 
 $(BUILD)/obj/lib.a: $(LIB_OBJECTS)
 $(BUILD)/obj/cli.a: $(call objects,$(wildcard cmd/cli/*.c))

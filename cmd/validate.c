@@ -6,7 +6,7 @@
 #include "cli/report.h"
 #include "cli/settings.h"
 #include "cli/table.h"
-#include "graph/graph_def.h"
+#include "graph/model_file.h"
 
 static struct {
     bool strict, finite;
@@ -16,7 +16,7 @@ static struct {
 static const struct flag flags[] = {
     {"strict", 0, NULL, "make warnings errors", take_switch, &options.strict},
     {"finite", 0, NULL, "make each NaN or infinity an error", take_switch, &options.finite},
-    {"graph", 0, "FILE", "a GraphDef or RunMetadata that the dump lacks", take_word,
+    {"graph", 0, "FILE", "a model or RunMetadata with the graph that the dump lacks", take_word,
      &options.graphs},
     {0},
 };

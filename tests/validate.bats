@@ -102,7 +102,7 @@ retime() {
     head -c 100 v1/no-graph.graph.pb >part
     : >empty
     for file in text part empty; do
-        refuses "tfdump-validate: $file: " tfdump-validate --graph "$file" v1/no-graph
+        refuses "tfdump-validate: $file:" tfdump-validate --graph "$file" v1/no-graph
     done
 }
 

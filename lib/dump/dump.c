@@ -94,6 +94,19 @@ bool dump_list_graphs(struct dump *dump, struct dump_graphs *graphs, struct erro
     return true;
 }
 
+bool dump_load_model(struct dump *dump, struct model *model, struct dump_graphs *others,
+                     struct error *error) {
+    bool ok = true;
+    for (size_t i = 0; ok && i < dump->sources.count; i++) {
+        struct source *source = dump->sources.items[i];
+        if (source->add_to_model)
+            ok = source->add_to_model(source, model, error);
+        else if (source->list_graphs)
+            ok = source->list_graphs(source, others, error);
+    }
+    return ok;
+}
+
 void dump_close(struct dump *dump) {
     if (!dump)
         return;

@@ -31,6 +31,7 @@ static inline int64_t step_counter_step(const struct step_counter *counter) {
 }
 
 struct dump;
+struct model;
 
 struct dump_graph {
     const struct graph *graph; /* lasts as long as the dump */
@@ -50,6 +51,8 @@ struct source {
     bool (*reload)(struct source *source, struct record *record, struct error *error);
     /* Appends its graphs. May be NULL. */
     bool (*list_graphs)(struct source *source, struct dump_graphs *graphs, struct error *error);
+    /* Adds its GraphDefs. NULL if the format has none. */
+    bool (*add_to_model)(struct source *source, struct model *model, struct error *error);
     void (*free)(struct source *source);
     struct dump *dump;
 };
@@ -93,6 +96,10 @@ struct stream *dump_read(struct dump *dump, const struct request *request, struc
  * any. Damage to a v1 graph file is added to the dump's problems. The caller frees the list.
  */
 bool dump_list_graphs(struct dump *dump, struct dump_graphs *graphs, struct error *error);
+
+/* The same, but v1 graphs are added to the model instead, which can load their attributes. */
+bool dump_load_model(struct dump *dump, struct model *model, struct dump_graphs *others,
+                     struct error *error);
 
 void dump_close(struct dump *dump);
 

@@ -45,6 +45,8 @@ struct node {
     const struct node *sender; /* the _Send of a _Recv */
     const struct watch *watches;
     uint32_t position; /* among its graph's nodes */
+    /* Its attributes, if a model loaded them. The inputs there may name the debugger's nodes. */
+    const struct Pb__NodeDef *definition;
     /* Only tfdbg2 tells these. */
     const struct frame *source; /* the user's innermost frame */
     const struct frame **stack; /* outermost first, without those that the dump lost */

@@ -1,7 +1,6 @@
 #include "graph/graph_def.h"
 
 #include "base/text.h"
-#include "store/reader.h"
 
 /* What can be linked only when every node is known. */
 struct pending_link {
@@ -137,8 +136,11 @@ static bool add_node(struct graph_builder *builder, struct wire wire) {
         return add_watch(builder, wire);
     if (starts_with(name, "__copy_") && builder->inputs.count)
         return add_copy(builder, wire, name);
-    if (graph_find(builder->graph, name))
+    const struct node *known = graph_find(builder->graph, name);
+    if (known) {
+        builder->repeated_name = known->name;
         return true;
+    }
 
     struct arena *arena = &builder->graph->arena;
     struct node *node = ARENA_NEW(arena, struct node, wire.error);
@@ -165,6 +167,18 @@ static bool start_graph(struct graph_builder *builder, struct error *error) {
     if (!builder->graph)
         builder->graph = calloc(1, sizeof *builder->graph);
     return builder->graph || out_of_memory(error);
+}
+
+bool graph_builder_add_node(struct graph_builder *builder, struct wire node_def,
+                            struct node **added) {
+    if (!start_graph(builder, node_def.error))
+        return false;
+    const size_t count = builder->graph->nodes.count;
+    if (!add_node(builder, node_def))
+        return false;
+    builder->nodes_read++;
+    *added = builder->graph->nodes.count > count ? builder->graph->nodes.items[count] : NULL;
+    return true;
 }
 
 bool graph_builder_add(struct graph_builder *builder, struct wire *message) {
@@ -232,38 +246,5 @@ struct graph *graph_builder_finish(struct graph_builder *builder, struct error *
     if (ok)
         return builder->graph;
     graph_free(builder->graph);
-    return NULL;
-}
-
-static bool add_file(struct graph_builder *builder, const char *path, struct error *error) {
-    struct store *store = store_open_file(path, error);
-    if (!store)
-        return false;
-    struct member_reader reader = {.store = store};
-    struct span whole = {0};
-    bool ok = member_open(&reader, 0, error) && member_size(&reader, &whole.size, error);
-    if (ok) {
-        struct wire message = wire_over(&reader.window, whole, error);
-        ok = graph_builder_add(builder, &message) &&
-             (builder->graph->nodes.count || FAIL(error, FAULT_MALFORMED, "it has no nodes"));
-    }
-    if (!ok && error->fault == FAULT_MALFORMED)
-        error_prefix(error, "neither a binary GraphDef nor a RunMetadata with partition graphs");
-    if (!ok)
-        error_prefix(error, path);
-    member_reader_release(&reader);
-    store_free(store);
-    return ok;
-}
-
-struct graph *graph_load_files(const char *const *paths, size_t count, struct error *error) {
-    struct graph_builder builder = {0};
-    bool ok = true;
-    for (size_t i = 0; ok && i < count; i++)
-        ok = add_file(&builder, paths[i], error);
-    struct graph *graph = graph_builder_finish(&builder, error);
-    if (ok)
-        return graph;
-    graph_free(graph);
     return NULL;
 }

@@ -15,6 +15,8 @@ struct graph_builder {
     ARRAY(struct pending_link) watches, receivers;
     ARRAY(struct span) inputs; /* of the node being read */
     struct arena scratch;
+    const char *repeated_name; /* the last that a node was passed over for */
+    size_t nodes_read;         /* by graph_builder_add_node */
 };
 
 /*
@@ -23,8 +25,9 @@ struct graph_builder {
  */
 bool graph_builder_add(struct graph_builder *builder, struct wire *message);
 
+/* Adds one NodeDef. `*added` is NULL if it is the debugger's, or if its name is taken. */
+bool graph_builder_add_node(struct graph_builder *builder, struct wire node_def,
+                            struct node **added);
+
 /* Releases the builder, and returns the graph unless memory ran out. */
 struct graph *graph_builder_finish(struct graph_builder *builder, struct error *error);
-
-/* The union of the graphs in some files. */
-struct graph *graph_load_files(const char *const *paths, size_t count, struct error *error);

@@ -1,6 +1,6 @@
 /* GraphDefs, and the undoing of what the debugger did to them. */
 #include "build.h"
-#include "graph/graph_def.h"
+#include "graph/model_file.h"
 
 static void put_attr(struct bytes *node, const char *key, struct bytes value) {
     struct bytes entry = {0};

@@ -54,6 +54,21 @@ bool v1_graph_of_dump(struct dump *dump, const struct v1_layout *layout, struct 
     return ok && all;
 }
 
+bool v1_add_to_model(struct dump *dump, const struct v1_layout *layout, struct model *model,
+                     struct error *error) {
+    for (size_t i = 0; i < layout->files.count; i++) {
+        const struct v1_file *file = &layout->files.items[i];
+        struct wire event;
+        if (file->type != V1_GRAPH ||
+            (v1_event_open(&dump->workspaces->reader, file->member, &event, error) &&
+             model_add(model, event, MODEL_EVENT)))
+            continue;
+        if (!dump_add_problem(dump, dump_damage(dump, file->member, &dump->arena, error), error))
+            return false;
+    }
+    return true;
+}
+
 bool v1_graphs_add(struct v1_graphs *graphs, uint32_t member, struct error *error) {
     if (!graphs->unused)
         graphs->unused = calloc(1, sizeof *graphs->unused);

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "dump/v1/layout.h"
-#include "graph/graph_def.h"
+#include "graph/model.h"
 
 /* The distinct graphs of a dump. A folder of runs repeats one graph thousands of times. */
 struct v1_graph_set {
@@ -20,6 +20,10 @@ void v1_graph_set_release(struct v1_graph_set *set);
 /* The union of every root's graphs; NULL if there are none. Damage goes to the dump's problems. */
 bool v1_graph_of_dump(struct dump *dump, const struct v1_layout *layout, struct v1_graph_set *set,
                       const struct graph **graph, struct error *error);
+
+/* Adds every root's graphs to a model. Damage goes to the dump's problems. */
+bool v1_add_to_model(struct dump *dump, const struct v1_layout *layout, struct model *model,
+                     struct error *error);
 
 /* One root's graphs, as its files are taken in order. Zeroed but for the first three fields. */
 struct v1_graphs {
