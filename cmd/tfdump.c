@@ -15,6 +15,7 @@ static const struct {
     {"find", "find the records that hold a NaN or an infinity"},
     {"why", "trace them back to the op and source line to fix"},
     {"cat", "print, locate or export a tensor's values"},
+    {"graph", "show the nodes of a dump or a model, and what connects them"},
     {"validate", "check that a dump is whole and causally consistent"},
 };
 

@@ -14,7 +14,7 @@
 /* Lists of columns are separated by commas. */
 struct layout {
     bool is_of_records;  /* the record's fields are columns */
-    const char *own[16]; /* the command's own columns, up to a NULL */
+    const char *own[24]; /* the command's own columns, up to a NULL */
     const char *json, *pipe, *terminal;
     /* An own column that the command prints itself, if there is one. */
     const char *streamed;
