@@ -1,17 +1,25 @@
 #include "why/blame.h"
 
+#include "why/evidence.h"
+
 /* A path is looked for among this many vertices, if it can end in one of them at all. */
 enum { PATH_SEARCH = 20000 };
 
+/* How many records that are fed only by masks are reloaded, to count their bad values. */
+enum { MOST_RECOUNTED = 10000 };
+
 enum mark {
     REACHES = 1,          /* a result */
-    REACHES_STRONGLY = 2, /* and not only by mixing an infinity into a NaN */
+    REACHES_STRONGLY = 2, /* and not only by mixing with something worse */
     EXPLAINED = 4,        /* by a root that is not benign */
     NEEDED = 8,           /* it reaches a result that is not explained */
     FROM_ROOT = 16,
     PAST_GAP = 32,
     UPSTREAM = 64,
     VISITED = 128,
+    MAKES_MORE = 256, /* bad values than it was fed */
+    PROMOTED = PAST_GAP | MAKES_MORE,
+    CHRONIC = 512,
 };
 
 static const struct vertex *vertex_at(const struct blame *blame, uint32_t number) {
@@ -61,32 +69,42 @@ static bool is_root(const struct vertex *vertex) {
     return vertex->item != NONE && vertex->inputs != STATE_BAD;
 }
 
-bool blame_is_fed_nan(const struct blame *blame, const struct vertex *vertex) {
-    for (uint32_t i = 0; i < vertex->operand_count; i++) {
-        const uint32_t producer = fed_by(blame, vertex, i);
-        if (producer != NONE && (vertex_at(blame, producer)->kinds & SEEK_NAN))
-            return true;
-    }
-    return false;
+/* A NaN is worse than +inf, and that than -inf, which is what masks are made of. */
+static int severity_of(const struct vertex *vertex) {
+    return vertex->kinds & SEEK_NAN ? 2 : vertex->has_nan_or_plus_inf;
 }
 
-/* Spreads a mark from a vertex to all that fed it. */
+static int worst_fed(const struct blame *blame, const struct vertex *vertex) {
+    int worst = 0;
+    for (uint32_t i = 0; i < vertex->operand_count; i++) {
+        const uint32_t producer = fed_by(blame, vertex, i);
+        if (producer != NONE)
+            worst = MAX(worst, severity_of(vertex_at(blame, producer)));
+    }
+    return worst;
+}
+
+bool blame_is_fed_nan(const struct blame *blame, const struct vertex *vertex) {
+    return worst_fed(blame, vertex) == 2;
+}
+
+/* Spreads a mark from a vertex to all that fed it; two of the marks only to the worst of those. */
 static void mark_upstream(struct blame *blame, uint32_t start, enum mark mark) {
     size_t pending = 0;
     if (!(blame->marks[start] & mark))
         blame->queue[pending++] = start;
-    blame->marks[start] |= (uint8_t)mark;
+    blame->marks[start] |= (uint16_t)mark;
     while (pending) {
         const uint32_t number = blame->queue[--pending];
         const struct vertex *vertex = vertex_at(blame, number);
-        const bool only_nan =
-            (mark == REACHES_STRONGLY || mark == UPSTREAM) && blame_is_fed_nan(blame, vertex);
-        for (uint32_t i = 0; !(blame->marks[number] & PAST_GAP) && i < vertex->operand_count; i++) {
+        const int least =
+            mark == REACHES_STRONGLY || mark == UPSTREAM ? worst_fed(blame, vertex) : 0;
+        for (uint32_t i = 0; !(blame->marks[number] & PROMOTED) && i < vertex->operand_count; i++) {
             const uint32_t producer = fed_by(blame, vertex, i);
             if (producer == NONE || (blame->marks[producer] & mark) ||
-                (only_nan && !(vertex_at(blame, producer)->kinds & SEEK_NAN)))
+                severity_of(vertex_at(blame, producer)) < least)
                 continue;
-            blame->marks[producer] |= (uint8_t)mark;
+            blame->marks[producer] |= (uint16_t)mark;
             blame->queue[pending++] = producer;
         }
     }
@@ -96,7 +114,7 @@ static void mark_downstream(struct blame *blame, uint32_t start, enum mark mark)
     size_t pending = 0;
     if (!(blame->marks[start] & mark))
         blame->queue[pending++] = start;
-    blame->marks[start] |= (uint8_t)mark;
+    blame->marks[start] |= (uint16_t)mark;
     while (pending) {
         const uint32_t number = blame->queue[--pending];
         for (uint32_t i = blame->consumer_starts[number]; i < blame->consumer_starts[number + 1];
@@ -104,37 +122,42 @@ static void mark_downstream(struct blame *blame, uint32_t start, enum mark mark)
             const uint32_t consumer = blame->consumers[i];
             if (!(blame->marks[consumer] & mark))
                 blame->queue[pending++] = consumer;
-            blame->marks[consumer] |= (uint8_t)mark;
+            blame->marks[consumer] |= (uint16_t)mark;
         }
     }
 }
 
-/* By track: whether a tensor has been bad, and no harm came of it. */
-struct chronic {
-    ARRAY(bool) tracks;
-};
-
-static bool find_chronic(const struct blame *blame, struct chronic *chronic, struct error *error) {
-    for (uint32_t number = 0; number < vertex_count(blame); number++) {
-        const struct item *item = item_of(blame, vertex_at(blame, number));
-        if (!item)
-            continue;
-        if (!ARRAY_COVER(chronic->tracks, item->site->track, error))
-            return false;
+/* Marks the records of each tensor that has been bad at some time with no harm coming of it. */
+static bool mark_chronic(struct blame *blame, struct error *error) {
+    ARRAY(bool) tracks = {0};
+    bool ok = ARRAY_COVER(tracks, 0, error);
+    for (uint32_t number = 0; ok && number < vertex_count(blame); number++) {
         const struct vertex *vertex = vertex_at(blame, number);
-        chronic->tracks.items[item->site->track] |=
-            !(blame->marks[number] & REACHES) && vertex->is_consumed;
+        const struct item *item = item_of(blame, vertex);
+        ok = !item || ARRAY_COVER(tracks, item->site->track, error);
+        if (ok && item)
+            tracks.items[item->site->track] |=
+                !(blame->marks[number] & REACHES) && vertex->is_consumed;
     }
-    return true;
+    for (uint32_t number = 0; ok && number < vertex_count(blame); number++) {
+        const struct item *item = item_of(blame, vertex_at(blame, number));
+        if (item && tracks.items[item->site->track])
+            blame->marks[number] |= CHRONIC;
+    }
+    free(tracks.items);
+    return ok;
 }
 
 /* A constant or an infinity that was handed in, or what has done no harm at another time. */
-static bool is_benign(const struct blame *blame, const struct chronic *chronic,
-                      const struct vertex *vertex) {
+static bool is_benign(const struct blame *blame, uint32_t number) {
+    const struct vertex *vertex = vertex_at(blame, number);
     const bool is_given_infinity =
         (vertex->traits & (TRAIT_MOVES | TRAIT_FEED)) && vertex->kinds == SEEK_INF;
-    return (vertex->traits & TRAIT_CONSTANT) || is_given_infinity ||
-           chronic->tracks.items[item_of(blame, vertex)->site->track];
+    const bool may_be_one = !item_of(blame, vertex)->kinds_known &&
+                            vertex->inputs == STATE_EXTERNAL && (vertex->traits & TRAIT_MOVES) &&
+                            !(vertex->traits & (TRAIT_FEED | TRAIT_READS));
+    return (vertex->traits & TRAIT_CONSTANT) || is_given_infinity || may_be_one ||
+           (blame->marks[number] & CHRONIC);
 }
 
 static bool is_fed_only_uncertainly(const struct blame *blame, const struct vertex *vertex) {
@@ -147,46 +170,61 @@ static bool is_fed_only_uncertainly(const struct blame *blame, const struct vert
 }
 
 /*
- * A mask on the far side of unrecorded ops is no proof that it is the cause. The first record
- * after them then stands for whatever is, as does one that no root leads to, in a cycle.
+ * Where only masks lead to a result, looks for a better cause on the way: an op that makes more bad
+ * values than it is fed, or the first record past unrecorded ops, which may have done anything. A
+ * record in a cycle, which no root leads to, stands for itself too.
  */
-static void promote_past_gaps(struct blame *blame, const struct chronic *chronic) {
+static bool promote(struct blame *blame, struct error *error) {
+    size_t recounted = 0;
     for (uint32_t number = 0; number < vertex_count(blame); number++) {
         const struct vertex *vertex = vertex_at(blame, number);
-        const uint8_t marks = blame->marks[number];
+        const unsigned marks = blame->marks[number];
+        bool makes_more = false;
         if (vertex->item == NONE || is_root(vertex) || !(marks & REACHES) || (marks & EXPLAINED))
             continue;
-        if ((marks & FROM_ROOT) &&
-            (!is_fed_only_uncertainly(blame, vertex) || is_benign(blame, chronic, vertex)))
+        if (!(vertex->traits & TRAIT_MOVES) && recounted++ < MOST_RECOUNTED &&
+            !makes_more_bad_values(blame->flow, vertex, &makes_more, error))
+            return false;
+        if (!makes_more && (marks & FROM_ROOT) &&
+            (!is_fed_only_uncertainly(blame, vertex) || is_benign(blame, number)))
             continue;
-        blame->marks[number] |= PAST_GAP;
+        blame->marks[number] |= makes_more ? MAKES_MORE : PAST_GAP;
         mark_downstream(blame, number, EXPLAINED);
     }
+    return true;
 }
 
-static void mark_roots(struct blame *blame, const struct chronic *chronic) {
+/* A mask is not blamed for a gradient that nobody takes up, or for what an argmax made use of. */
+static bool is_doubtful_result(const struct blame *blame, const struct vertex *vertex) {
+    const struct item *item = item_of(blame, vertex);
+    return !vertex->is_result && item &&
+           (item->site->gradient_function || (vertex->is_compared && !item->kinds_known));
+}
+
+static bool mark_roots(struct blame *blame, struct error *error) {
     for (uint32_t number = 0; number < vertex_count(blame); number++) {
-        const struct vertex *vertex = vertex_at(blame, number);
-        if (!is_root(vertex))
+        if (!is_root(vertex_at(blame, number)))
             continue;
         mark_downstream(blame, number, FROM_ROOT);
-        if (!is_benign(blame, chronic, vertex))
+        if (!is_benign(blame, number))
             mark_downstream(blame, number, EXPLAINED);
     }
-    promote_past_gaps(blame, chronic);
+    if (!promote(blame, error))
+        return false;
     for (uint32_t number = 0; number < vertex_count(blame); number++) {
-        if (is_result(blame, vertex_at(blame, number)) && !(blame->marks[number] & EXPLAINED))
+        const struct vertex *vertex = vertex_at(blame, number);
+        if (is_result(blame, vertex) && !is_doubtful_result(blame, vertex) &&
+            !(blame->marks[number] & EXPLAINED))
             mark_upstream(blame, number, NEEDED);
     }
+    return true;
 }
 
-static enum standing standing_of(const struct blame *blame, const struct chronic *chronic,
-                                 uint32_t number) {
-    const struct vertex *vertex = vertex_at(blame, number);
-    const uint8_t marks = blame->marks[number];
-    if (!is_root(vertex) && !(marks & PAST_GAP))
+static enum standing standing_of(const struct blame *blame, uint32_t number) {
+    const unsigned marks = blame->marks[number];
+    if (!is_root(vertex_at(blame, number)) && !(marks & PROMOTED))
         return STANDING_NONE;
-    if (!(marks & REACHES) || (!(marks & (NEEDED | PAST_GAP)) && is_benign(blame, chronic, vertex)))
+    if (!(marks & REACHES) || (!(marks & (NEEDED | PROMOTED)) && is_benign(blame, number)))
         return STANDING_HARMLESS;
     return marks & REACHES_STRONGLY ? STANDING_FAULT : STANDING_LESSER;
 }
@@ -200,8 +238,10 @@ static void mark_echoes(struct blame *blame) {
     }
     for (uint32_t number = 0; first != NONE && number < vertex_count(blame); number++) {
         const struct vertex *vertex = vertex_at(blame, number);
-        if (blame->standings[number] != STANDING_FAULT &&
-            blame->standings[number] != STANDING_LESSER)
+        const bool is_spoiled_variable =
+            (vertex->traits & TRAIT_READS) && (vertex->kinds & SEEK_NAN);
+        if (blame->standings[number] == STANDING_NONE || (blame->marks[number] & MAKES_MORE) ||
+            (blame->standings[number] == STANDING_HARMLESS && !is_spoiled_variable))
             continue;
         const struct item *item = item_of(blame, vertex);
         const bool is_later = item->step > blame->flow->history->items.items[first].step;
@@ -219,7 +259,7 @@ bool blame_assign(struct blame *blame, const struct flow *flow, struct error *er
     *blame = (struct blame){
         .flow = flow,
         .standings = calloc(count, 1),
-        .marks = calloc(count, 1),
+        .marks = calloc(count, sizeof(uint16_t)),
         .consumer_starts = calloc(count, sizeof(uint32_t)),
         .consumers = calloc(flow->operands.count + 1, sizeof(uint32_t)),
         .queue = calloc(count, sizeof(uint32_t)),
@@ -235,16 +275,12 @@ bool blame_assign(struct blame *blame, const struct flow *flow, struct error *er
         mark_upstream(blame, number, REACHES);
         mark_upstream(blame, number, REACHES_STRONGLY);
     }
-    struct chronic chronic = {0};
-    const bool ok = ARRAY_COVER(chronic.tracks, 0, error) && find_chronic(blame, &chronic, error);
-    if (ok) {
-        mark_roots(blame, &chronic);
-        for (uint32_t number = 0; number < vertex_count(blame); number++)
-            blame->standings[number] = (uint8_t)standing_of(blame, &chronic, number);
-        mark_echoes(blame);
-    }
-    free(chronic.tracks.items);
-    return ok;
+    if (!mark_chronic(blame, error) || !mark_roots(blame, error))
+        return false;
+    for (uint32_t number = 0; number < vertex_count(blame); number++)
+        blame->standings[number] = (uint8_t)standing_of(blame, number);
+    mark_echoes(blame);
+    return true;
 }
 
 void blame_release(struct blame *blame) {
@@ -254,6 +290,14 @@ void blame_release(struct blame *blame) {
     free(blame->consumers);
     free(blame->queue);
     free(blame->came_from);
+}
+
+bool blame_makes_more(const struct blame *blame, uint32_t vertex) {
+    return blame->marks[vertex] & MAKES_MORE;
+}
+
+bool blame_is_chronic(const struct blame *blame, uint32_t vertex) {
+    return blame->marks[vertex] & CHRONIC;
 }
 
 bool blame_reaches_result(const struct blame *blame, uint32_t vertex) {
@@ -299,7 +343,7 @@ static int worth_as_end(const struct blame *blame, uint32_t root, uint32_t numbe
 
 size_t blame_path(struct blame *blame, uint32_t root, bool to_asked, const uint32_t **path) {
     const bool is_harmless = blame->standings[root] == STANDING_HARMLESS;
-    const uint8_t needed = to_asked ? UPSTREAM : is_harmless ? 0 : REACHES;
+    const unsigned needed = to_asked ? UPSTREAM : is_harmless ? 0 : REACHES;
     uint32_t end = root;
     int best = 0;
     size_t queued = 1;
@@ -324,7 +368,7 @@ size_t blame_path(struct blame *blame, uint32_t root, bool to_asked, const uint3
         }
     }
     for (size_t at = 0; at < queued; at++)
-        blame->marks[blame->queue[at]] &= (uint8_t)~VISITED;
+        blame->marks[blame->queue[at]] &= (uint16_t)~VISITED;
     size_t length = 1;
     for (uint32_t number = end; number != root; number = blame->came_from[number])
         length++;

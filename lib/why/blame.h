@@ -6,7 +6,7 @@
 enum standing {
     STANDING_NONE, /* it was fed a bad value */
     STANDING_FAULT,
-    STANDING_LESSER, /* a fault, but its infinities only ever met a NaN from elsewhere */
+    STANDING_LESSER, /* a fault, but its infinities only ever met something worse */
     STANDING_ECHO,   /* likely the effect of an earlier fault, over a link that is not recorded */
     STANDING_HARMLESS,
 };
@@ -14,7 +14,7 @@ enum standing {
 struct blame {
     const struct flow *flow;
     uint8_t *standings; /* by vertex */
-    uint8_t *marks;
+    uint16_t *marks;
     /* A vertex's consumers are those from consumer_starts[vertex] up to the next vertex's start. */
     uint32_t *consumer_starts, *consumers;
     uint32_t *queue, *came_from;
@@ -23,6 +23,10 @@ struct blame {
 bool blame_assign(struct blame *blame, const struct flow *flow, struct error *error);
 void blame_release(struct blame *blame);
 
+/* Whether it is a root though it was fed bad values, because it made more. */
+bool blame_makes_more(const struct blame *blame, uint32_t vertex);
+/* Whether the same tensor was bad at another time, and did no harm. */
+bool blame_is_chronic(const struct blame *blame, uint32_t vertex);
 bool blame_reaches_result(const struct blame *blame, uint32_t vertex);
 bool blame_is_fed_nan(const struct blame *blame, const struct vertex *vertex);
 

@@ -8,7 +8,8 @@
 #include "dump/payload.h"
 #include "why/rules.h"
 
-enum { OPERANDS = 2 };
+/* Bad elements whose operands were bad already are passed over, up to a point. */
+enum { OPERANDS = 2, MOST_PASSED_OVER = 4096 };
 
 struct inquiry {
     struct dump *dump;
@@ -115,17 +116,10 @@ static void conclude(const struct inquiry *inquiry, const struct breach *breach,
     diagnosis->is_overflow = breach->is_overflow;
 }
 
-/* Sets `*is_settled` if the values were there to look at. */
-static bool diagnose_by_values(struct inquiry *inquiry, struct diagnosis *diagnosis,
-                               bool *is_settled) {
-    double result, operands[OPERANDS] = {0};
-    int64_t index = 0;
-    if (!inquiry->rules->is_elementwise || !has_real_values(&inquiry->output) ||
-        !inquiry->operand_count)
-        return true;
-    if (!find_element(inquiry, &inquiry->output, inquiry->kinds & SEEK_NAN ? SEEK_NAN : SEEK_INF,
-                      &index, &result))
-        return false;
+/* Sets `*is_found` if each operand has a value for this element of the output. */
+static bool read_operands(struct inquiry *inquiry, int64_t index, double *operands,
+                          bool *is_found) {
+    *is_found = false;
     for (size_t i = 0; i < inquiry->operand_count; i++) {
         const struct record *operand = &inquiry->operands[i];
         int64_t at = inquiry->has_operand[i] && has_real_values(operand) &&
@@ -137,6 +131,29 @@ static bool diagnose_by_values(struct inquiry *inquiry, struct diagnosis *diagno
         if (!find_element(inquiry, operand, 0, &at, &operands[i]))
             return false;
     }
+    *is_found = true;
+    return true;
+}
+
+/* Sets `*is_settled` if the values were there to look at. */
+static bool diagnose_by_values(struct inquiry *inquiry, struct diagnosis *diagnosis,
+                               bool *is_settled) {
+    double result, operands[OPERANDS] = {0};
+    int64_t index = 0;
+    if (!inquiry->rules->is_elementwise || !has_real_values(&inquiry->output) ||
+        !inquiry->operand_count)
+        return true;
+    for (int passed = 0;; passed++, index++) {
+        bool is_found;
+        if (!find_element(inquiry, &inquiry->output,
+                          inquiry->kinds & SEEK_NAN ? SEEK_NAN : SEEK_INF, &index, &result) ||
+            !read_operands(inquiry, index, operands, &is_found))
+            return false;
+        if (!is_found || passed == MOST_PASSED_OVER)
+            return true;
+        if (inquiry->of_nan || (isfinite(operands[0]) && isfinite(operands[1])))
+            break;
+    }
     *is_settled = true;
     for (size_t k = 0; k < MOST_BREACHES && inquiry->rules->breaches[k] && !diagnosis->rule; k++) {
         const struct breach *breach = inquiry->rules->breaches[k];
@@ -146,6 +163,7 @@ static bool diagnose_by_values(struct inquiry *inquiry, struct diagnosis *diagno
         if (fits)
             conclude(inquiry, breach, diagnosis);
     }
+    diagnosis->is_impossible = !diagnosis->rule && !inquiry->of_nan;
     diagnosis->evidence = describe_element(inquiry, index, operands, result);
     return diagnosis->evidence != NULL;
 }
@@ -276,6 +294,41 @@ static bool load(const struct flow *flow, const struct vertex *vertex, struct in
                           inquiry->error);
 }
 
+/* The share of a record's elements that are NaN, infinite or either; NaN if it does not tell. */
+static double bad_share(const struct record *record, unsigned kinds) {
+    const struct stats *stats = &record->stats;
+    if (stats->nan == UNKNOWN || stats->pos_inf == UNKNOWN || stats->neg_inf == UNKNOWN ||
+        record->tensor.size <= 0)
+        return NAN;
+    const int64_t count = (kinds & SEEK_NAN ? stats->nan : 0) +
+                          (kinds & SEEK_INF ? stats->pos_inf + stats->neg_inf : 0);
+    return (double)count / (double)record->tensor.size;
+}
+
+/* Broadcasting keeps a share as it is. */
+static bool exceeds_operands(const struct flow *flow, const struct vertex *vertex,
+                             const struct inquiry *inquiry, unsigned kinds) {
+    double fed = 0;
+    for (size_t i = 0; i < inquiry->operand_count; i++) {
+        if (flow->operands.items[vertex->first_operand + i].vertex != NONE)
+            fed += inquiry->has_operand[i] ? bad_share(&inquiry->operands[i], kinds) : NAN;
+    }
+    return bad_share(&inquiry->output, kinds) > fed * (1 + 1e-9);
+}
+
+bool makes_more_bad_values(const struct flow *flow, const struct vertex *vertex, bool *makes_more,
+                           struct error *error) {
+    struct inquiry inquiry = {.rules = rules_for(flow->history->items.items[vertex->item].site->op),
+                              .error = error};
+    *makes_more = false;
+    if (!inquiry.rules || !inquiry.rules->is_elementwise)
+        return true;
+    if (!load(flow, vertex, &inquiry))
+        return false;
+    *makes_more = exceeds_operands(flow, vertex, &inquiry, SEEK_NAN | SEEK_INF);
+    return true;
+}
+
 bool diagnose(const struct flow *flow, const struct vertex *vertex, bool of_nan,
               struct arena *arena, struct diagnosis *diagnosis, struct error *error) {
     const struct item *item = &flow->history->items.items[vertex->item];
@@ -293,7 +346,12 @@ bool diagnose(const struct flow *flow, const struct vertex *vertex, bool of_nan,
     *diagnosis = (struct diagnosis){0};
     if (!inquiry.rules)
         return true;
-    if (!load(flow, vertex, &inquiry) || !diagnose_by_values(&inquiry, diagnosis, &is_settled) ||
+    if (!load(flow, vertex, &inquiry))
+        return false;
+    if (!of_nan && vertex->inputs == STATE_BAD &&
+        exceeds_operands(flow, vertex, &inquiry, SEEK_INF))
+        inquiry.kinds = SEEK_INF;
+    if (!diagnose_by_values(&inquiry, diagnosis, &is_settled) ||
         (!is_settled && !diagnose_by_counts(&inquiry, diagnosis)))
         return false;
     const struct dtype *dtype = inquiry.output.tensor.dtype;

@@ -8,6 +8,7 @@ struct diagnosis {
     const char *evidence; /* the first offending element, or counts; may be NULL */
     const char *remedy;   /* may be NULL */
     bool is_overflow;
+    bool is_impossible; /* the operands on record cannot give it, so they are not the true ones */
 };
 
 /*
@@ -16,3 +17,7 @@ struct diagnosis {
  */
 bool diagnose(const struct flow *flow, const struct vertex *vertex, bool of_nan,
               struct arena *arena, struct diagnosis *diagnosis, struct error *error);
+
+/* Whether an elementwise op's output has more bad elements than its operands account for. */
+bool makes_more_bad_values(const struct flow *flow, const struct vertex *vertex, bool *makes_more,
+                           struct error *error);

@@ -47,7 +47,7 @@ static bool conclude_gap(struct draft *draft, enum gap gap) {
     static const struct {
         const char *cause, *v1_remedy, *v2_remedy;
     } gaps[] = {
-        [GAP_NONE] = {"it only passes values on, and the dump does not show where from",
+        [GAP_NONE] = {"its inputs on record cannot give that, so a link is missing",
                       "watch every node", "record with " VALUES_MODE},
         [GAP_FILTER] = {"an input is not recorded",
                         "watch every node, with no regex or dtype filter",
@@ -56,6 +56,9 @@ static bool conclude_gap(struct draft *draft, enum gap gap) {
                       "record from the start of the program, with circular_buffer_size=-1"},
         [GAP_FUNCTION] = {"it comes out of a function whose ops have no traces", NULL,
                           "put the GradientTape inside a tf.function, and turn jit_compile off"},
+        [GAP_TYPE] = {"its inputs are of a type that is not recorded",
+                      "watch every node with DebugIdentity",
+                      "record with " VALUES_MODE ", without tensor_dtypes"},
         [GAP_MODE] = {"the records of its inputs do not tell their health",
                       "watch with DebugNumericSummary or DebugIdentity",
                       "record with tensor_debug_mode=\"FULL_HEALTH\""},
@@ -105,7 +108,8 @@ static bool conclude_external(struct draft *draft) {
     const bool is_known_op =
         (draft->vertex->traits & TRAIT_SAME_TYPE) || text_is(item->site->op, "Cast");
     if ((draft->vertex->traits & TRAIT_MOVES) ||
-        (is_known_op && has_only_nan && (!diagnosis->rule || diagnosis->is_overflow))) {
+        (is_known_op && draft->vertex->inputs != STATE_BAD && has_only_nan &&
+         (!diagnosis->rule || diagnosis->is_overflow))) {
         draft->finding->remedy = "check the data and the constants that go in here";
         return conclude(draft, VERDICT_INPUT,
                         "%s came in through an argument, feed or constant that has no record",
@@ -141,7 +145,18 @@ static bool conclude_origin(struct draft *draft) {
 
 static bool conclude_fault(struct draft *draft) {
     const struct vertex *vertex = draft->vertex;
-    if (vertex->traits & TRAIT_READS)
+    if (blame_makes_more(draft->blame, draft->finding->vertex))
+        return vertex->has_unknown_input ? conclude_external(draft) : conclude_origin(draft);
+    /* Something changed on the way, and only counts could show whether it made values of its own.
+     */
+    if (blame_is_chronic(draft->blame, draft->finding->vertex) &&
+        !draft->items[vertex->item].kinds_known && vertex->inputs != STATE_HEALTHY) {
+        draft->finding->remedy = "record with tensor_debug_mode=\"FULL_HEALTH\"";
+        return conclude(
+            draft, VERDICT_UNSEEN,
+            "these values do no harm in other steps, and this mode does not show which op on the path changed that");
+    }
+    if ((vertex->traits & TRAIT_READS) && !(vertex->traits & TRAIT_STASH))
         return conclude_read(draft);
     if (vertex->traits & TRAIT_CONSTANT)
         return conclude(draft, VERDICT_INPUT, "a constant holds %s", bad_values(draft));
@@ -150,23 +165,21 @@ static bool conclude_fault(struct draft *draft) {
                             draft->flow->is_filtered || is_v1(draft) ? GAP_FILTER : vertex->gap);
     if (vertex->inputs == STATE_GAP)
         return conclude_gap(draft, vertex->gap);
-    if (vertex->inputs == STATE_IRRELEVANT ||
-        ((vertex->traits & TRAIT_FEED) && vertex->inputs == STATE_EXTERNAL)) {
-        const bool is_source =
-            (vertex->traits & TRAIT_FEED) || !(vertex->traits & (TRAIT_MOVES | TRAIT_SAME_TYPE));
+    if ((vertex->traits & (TRAIT_FEED | TRAIT_SOURCE)) && vertex->inputs != STATE_HEALTHY) {
         draft->finding->remedy = "check the data that goes in here";
-        return is_source
-                   ? conclude(draft, VERDICT_INPUT, "the data came in with %s", bad_values(draft))
-                   : conclude_gap(draft, GAP_NONE);
+        return conclude(draft, VERDICT_INPUT, "the data came in with %s", bad_values(draft));
     }
+    if (vertex->inputs == STATE_IRRELEVANT)
+        return conclude_gap(draft, GAP_TYPE);
     /* An eager op reads a variable with no record, and the write may be what was lost. */
     if (vertex->inputs == STATE_EXTERNAL && draft->flow->is_truncated &&
         draft->items[vertex->item].site->kind == KIND_EAGER)
         return conclude_gap(draft, GAP_LOST);
     if (vertex->inputs == STATE_EXTERNAL)
         return conclude_external(draft);
-    return (vertex->traits & TRAIT_MOVES) && !draft->diagnosis.rule ? conclude_gap(draft, GAP_NONE)
-                                                                    : conclude_origin(draft);
+    const bool cannot_have = draft->diagnosis.is_impossible ||
+                             ((vertex->traits & TRAIT_MOVES) && !draft->diagnosis.rule);
+    return cannot_have ? conclude_gap(draft, GAP_NONE) : conclude_origin(draft);
 }
 
 static bool conclude_harmless(struct draft *draft) {

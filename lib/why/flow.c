@@ -27,6 +27,7 @@ bool flow_value_of(struct flow *flow, uint32_t number, struct flow_value *value)
             return false;
         struct vertex *vertex = &flow->vertices.items[item->vertex];
         vertex->kinds = item->kinds;
+        vertex->has_nan_or_plus_inf = !item->has_only_minus_inf;
         vertex->inputs = STATE_GAP; /* until its op is applied */
         vertex->gap = GAP_NO_GRAPH;
     }
@@ -144,6 +145,7 @@ static bool absorb(struct flow *flow, const struct inputs *inputs, bool is_float
         if (!vertex)
             continue;
         vertex->is_tested |= (traits & TRAIT_TESTS) != 0;
+        vertex->is_compared |= !is_float && !(traits & (TRAIT_SHAPE | TRAIT_TESTS));
         const bool uses_values = !(traits & (TRAIT_SHAPE | TRAIT_TESTS));
         if ((vertex->is_constant || (uses_values && (is_float || vertex->kinds == SEEK_INF))) &&
             !consume(flow, input.vertex, input.is_loose ? NONE : inputs->run->item))
@@ -172,10 +174,12 @@ static bool connect(struct flow *flow, const struct inputs *inputs, uint32_t num
         if (!ARRAY_PUSH(flow->operands, operand, flow->error))
             return false;
         vertex.operand_count++;
+        vertex.has_unknown_input |= input.state == STATE_EXTERNAL || input.state == STATE_GAP;
         if (!bad)
             continue;
         vertex.is_constant &= bad->is_constant;
         vertex.kinds |= vertex.item == NONE ? bad->kinds : 0;
+        vertex.has_nan_or_plus_inf |= vertex.item == NONE && bad->has_nan_or_plus_inf;
         vertex.is_tested |= bad->is_tested && (run->traits.flags & TRAIT_MOVES);
         if (vertex.item == NONE)
             flow->vertices.items[input.vertex].is_consumed = true;
@@ -275,6 +279,26 @@ static bool apply(struct flow *flow, const struct inputs *inputs, struct flow_va
     return apply_unrecorded(flow, inputs, output);
 }
 
+/* What comes out may be anything that went in. The output of putting it in tells nothing. */
+static bool apply_to_stash(struct flow *flow, struct inputs *inputs, struct variable *stash,
+                           struct flow_value *output) {
+    const struct op_run *run = inputs->run;
+    if (run->traits.flags & TRAIT_READS) {
+        inputs->stored = stash->value;
+        return apply(flow, inputs, output);
+    }
+    const struct flow_value put = worst_of(inputs);
+    *output = plain_value(STATE_IRRELEVANT, GAP_NONE);
+    if (run->item != NONE && flow->history->items.items[run->item].health == HEALTH_BAD) {
+        if (!apply(flow, inputs, output))
+            return false;
+        flow_vertex(flow, *output)->is_spare = true;
+    }
+    if (put.state == STATE_BAD)
+        flow_vertex(flow, put)->is_consumed = true;
+    return flow_join(flow, &stash->value, put);
+}
+
 bool flow_apply(struct flow *flow, const struct op_run *run, struct flow_value *output) {
     const unsigned traits = run->traits.flags;
     struct inputs inputs = {run, plain_value(STATE_IRRELEVANT, GAP_NONE)};
@@ -285,11 +309,13 @@ bool flow_apply(struct flow *flow, const struct op_run *run, struct flow_value *
         narrowed.input_count = 1;
         inputs.run = &narrowed;
     }
-    if (!(traits & (TRAIT_READS | TRAIT_WRITES)))
+    if (!(traits & (TRAIT_READS | TRAIT_WRITES | TRAIT_STASH)))
         return apply(flow, &inputs, output);
     struct variable *variable = variable_of(flow, run->variable);
     if (!variable)
         return false;
+    if (traits & TRAIT_STASH)
+        return apply_to_stash(flow, &inputs, variable, output);
     if ((traits & TRAIT_READS) ||
         (!(traits & TRAIT_OVERWRITES) && variable->value.state == STATE_BAD))
         inputs.stored = variable->value;

@@ -18,7 +18,7 @@ enum state {
 };
 
 /* Why there is no record. */
-enum gap { GAP_NONE, GAP_FILTER, GAP_LOST, GAP_FUNCTION, GAP_MODE, GAP_NO_GRAPH };
+enum gap { GAP_NONE, GAP_FILTER, GAP_LOST, GAP_FUNCTION, GAP_TYPE, GAP_MODE, GAP_NO_GRAPH };
 
 struct flow_value {
     uint64_t variable; /* which one, if this is a handle; else anything */
@@ -52,12 +52,15 @@ struct vertex {
     uint8_t inputs, gap; /* the worst state among its data inputs, and the gap if that is one */
     uint8_t kinds;       /* as an item's; of what fed it, if it has none */
 
-    bool is_uncertain : 1; /* it has no record, and may have mended what it was fed */
-    bool is_constant : 1;  /* so is all that fed it */
+    bool has_unknown_input : 1; /* external or a gap, also beside a bad one */
+    bool is_uncertain : 1;      /* it has no record, and may have mended what it was fed */
+    bool is_constant : 1;       /* so is all that fed it */
     bool is_consumed : 1;
-    bool is_read : 1;   /* by something recorded */
-    bool is_result : 1; /* fetched, returned or stored */
-    bool is_spare : 1;  /* no result, though nothing may read it */
+    bool is_read : 1;             /* by something recorded */
+    bool is_result : 1;           /* fetched, returned or stored */
+    bool is_spare : 1;            /* no result, though nothing may read it */
+    bool has_nan_or_plus_inf : 1; /* or may have */
+    bool is_compared : 1;         /* or read by another op whose output is not floating-point */
     bool is_tested : 1;
     bool is_skipped : 1; /* tested, and then handed to a branch */
 };

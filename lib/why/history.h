@@ -23,6 +23,7 @@ struct item {
     uint8_t health;
     uint8_t kinds; /* of a bad one: SEEK_NAN and SEEK_INF; both if it is only known to be bad */
     bool kinds_known;
+    bool has_only_minus_inf;
     bool slot_unknown;
     bool is_asked; /* the user named it */
 };

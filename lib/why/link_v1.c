@@ -108,7 +108,9 @@ static bool look_up(struct linker *linker, struct edge edge, struct flow_value *
 }
 
 static uint64_t variable_behind(struct linker *linker, const struct node *node) {
-    static const char *const variables[] = {"VariableV2", "Variable", "VarHandleOp", NULL};
+    static const char *const variables[] = {"VariableV2",        "Variable",      "VarHandleOp",
+                                            "TensorArrayGradV3", "Stack",         "StackV2",
+                                            "TensorArrayV2",     "TensorArrayV3", NULL};
     for (int hops = 0; hops < LONGEST_HANDLE_CHAIN && !is_one_of(node->op, variables); hops++) {
         const struct node *fed = node->sender ? node->sender : node;
         const struct node *next =
@@ -161,7 +163,7 @@ static bool gather(struct linker *linker, const struct node *node, unsigned trai
 
 static bool apply_gathered(struct linker *linker, const struct node *node, struct traits traits,
                            uint32_t item, struct flow_value *output) {
-    const bool has_handle = traits.flags & (TRAIT_READS | TRAIT_WRITES);
+    const bool has_handle = traits.flags & (TRAIT_READS | TRAIT_WRITES | TRAIT_STASH);
     const struct op_run run = {
         .place = {node->name, node->op, NULL},
         .traits = traits,

@@ -212,7 +212,10 @@ static uint32_t limit_for_parts(struct running *running, size_t at) {
     const struct activation *next = activation_peek(running->plan, running->limit);
     if (!next)
         return running->limit;
-    return running->next_traces[at] != NONE ? running->next_traces[at] : next->first;
+    /* If an activation starts with a trace of its own, its parts lie before the next one's. */
+    const bool starts_earlier = running->next_traces[0] != running->next_traces[at];
+    return starts_earlier || running->next_traces[at] == NONE ? next->first
+                                                              : running->next_traces[at];
 }
 
 static bool is_condition(const struct plan *part, const struct plan *other) {
@@ -284,6 +287,7 @@ static bool run_while(struct running *running, size_t at, struct flow_value *inp
     const struct plan_step *step = &running->plan->steps[at];
     struct flow_value saved = irrelevant();
     const uint64_t work = running->replay->work;
+    const size_t vertices_before = running->flow->vertices.count;
     if (!run_loop(running, at, inputs, &saved))
         return false;
     if (running->replay->work == work && (running->flow->is_filtered || !step->parts))
@@ -292,6 +296,11 @@ static bool run_while(struct running *running, size_t at, struct flow_value *inp
         running->values[step->first_value + slot] =
             slot < step->node->input_count ? inputs[slot] : saved;
     running->values[step->first_value + step->value_count - 1] = saved;
+    /* A function must carry all of a loop's state to the end, wanted or not. */
+    for (size_t i = 0; running->plan->graph->name && i < step->node->input_count; i++) {
+        if (inputs[i].state == STATE_BAD && inputs[i].vertex >= vertices_before)
+            flow_vertex(running->flow, inputs[i])->is_spare = true;
+    }
     return flow_join(running->flow, &running->inside, saved);
 }
 

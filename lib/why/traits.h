@@ -18,7 +18,9 @@ enum trait {
     TRAIT_SAME_TYPE = 1 << 10,    /* its data inputs have the type of its output */
     TRAIT_SIDE_OUTPUTS = 1 << 11, /* one that nothing reads is no result */
     TRAIT_LAST_IS_INDEX = 1 << 12,
-    TRAIT_PER_SLOT = 1 << 13, /* each output has only the input in its own place */
+    TRAIT_STASH = 1 << 13,    /* what it reads or writes is a v1 stack or array, not a variable */
+    TRAIT_SOURCE = 1 << 14,   /* it makes numbers out of bytes, text or chance */
+    TRAIT_PER_SLOT = 1 << 15, /* each output has only the input in its own place */
 };
 
 struct traits {
