@@ -191,6 +191,8 @@ static bool cat(struct input *input, struct targets *targets, unsigned needs) {
         else
             show(input->dump, record, NULL, &tally);
     }
+    if (mode == &locate_mode && reading.ended && !scan_verdict(reading.scan)->any_record)
+        trouble("%s: cannot tell: the dump has no records", input->path);
     reading_finish(&reading);
     /* Finding nothing is no answer while some records had no values to look in. */
     const bool hides_answer = !tally.shown && is_summary(&tally.example);

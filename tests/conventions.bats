@@ -3,7 +3,7 @@
 
 load helpers
 
-COMMANDS=(ls find cat validate)
+COMMANDS=(ls find why cat validate)
 
 version() {
     sed -n 's/.*define TFDUMP_VERSION "\(.*\)"/\1/p' "$ROOT/lib/tfdump.h"

@@ -65,7 +65,7 @@ needed_libraries() {
     install_staged
     same "$(find stage ! -type d ! -path 'stage/opt/tfdump/*')" ''
     same "$(ls "$prefix/bin")" "$(ls "$BUILD/bin")"
-    for name in tfdump tfdump-{ls,find,cat,graph,validate}; do
+    for name in tfdump tfdump-{ls,find,why,cat,graph,validate}; do
         [[ -s $prefix/share/man/man1/$name.1 ]]
         [[ -s $prefix/share/bash-completion/completions/$name ]]
         [[ -s $prefix/share/fish/vendor_completions.d/$name.fish ]]
@@ -108,7 +108,7 @@ needed_libraries() {
     same "$(find stage ! -type d)" ''
 }
 
-@test "make demo finds the NaN" {
+@test "make demo finds the NaN and its cause" {
     exits 0 run_make demo
-    same "$(tail -n 4 stdout | cut -f1 | xargs)" 'loss/Log:0@3 loss/mul:0@3 loss/Sum:0@3 loss/Neg:0@3'
+    same "$(tail -n 3 stdout | cut -f1,6 | xargs)" 'loss/Log:0@3 24 loss/mul:0@3 24 loss/Log:0@3 origin'
 }

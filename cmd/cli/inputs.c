@@ -92,6 +92,25 @@ static bool add_row(struct inputs *inputs, const struct json_object *row, struct
     return targets_add(&input->refs, ref, error);
 }
 
+/* Where only some rows of a dump carry their values, the dump itself serves for all. */
+static void reunite_rows(struct inputs *inputs) {
+    struct error error;
+    size_t kept = 0;
+    for (size_t i = 0; i < inputs->list.count; i++) {
+        struct input *input = inputs->list.items[i];
+        struct input *whole = input->dump ? map_get_text(&inputs->by_path, input->path) : NULL;
+        if (!whole) {
+            inputs->list.items[kept++] = input;
+            continue;
+        }
+        for (size_t k = 0; k < input->refs.all.count; k++)
+            require(targets_add(&whole->refs, input->refs.all.items[k]->spelled, &error), &error);
+        input_close(input);
+        targets_release(&input->refs);
+    }
+    inputs->list.count = kept;
+}
+
 void inputs_add(struct inputs *inputs, const char *operand) {
     if (!text_is(operand, "-")) {
         add_input(inputs, operand);
@@ -106,6 +125,7 @@ void inputs_add(struct inputs *inputs, const char *operand) {
         if (!ok)
             refuse_line(&lines, error.text);
     }
+    reunite_rows(inputs);
 }
 
 void parse_dump_operands(const struct command *command, int argc, char **argv,

@@ -61,14 +61,39 @@ static bool has_selected_run(const struct dump *dump) {
     return false;
 }
 
+/* Damage to a large record's name or type could be why nothing was selected. */
+static void verify_the_rest(struct reading *reading) {
+    const struct selection everything = {0};
+    const struct query query = {
+        .selection = &everything, .needs = NEEDS_HEALTH, .on_progress = report_progress};
+    struct error error;
+    struct entry *entry = NULL;
+    struct scan *scan = scan_open(reading->input->dump, &query, &error);
+    bool ok = scan != NULL;
+    while (ok && (ok = scan_next(scan, &entry, &error)) && entry) {
+        if (entry->kind == ENTRY_PROBLEM && entry->problem->severity == SEVERITY_DAMAGE) {
+            report_problem(entry->problem);
+            reading->damaged = true;
+        }
+    }
+    scan_close(scan);
+    require(ok, &error);
+}
+
 /* Says what should be known before "none" is believed. False if it should not be. */
-static bool qualify_none(const struct reading *reading) {
+static bool qualify_none(struct reading *reading) {
     const struct verdict *verdict = scan_verdict(reading->scan);
     const char *path = reading->input->path;
     struct error why;
     const bool is_sure = verdict_is_sure(verdict, reading->query.sought, &why);
     if (reading->lost_history && (reading->query.sought || !verdict->any_record))
         note("%s: warning: %s", path, reading->lost_history);
+    if (is_sure && !reading->damaged && verdict->unverified &&
+        (reading->query.sought || settings.selection.needs & NEEDS_TENSOR))
+        verify_the_rest(reading);
+    if (is_sure && verdict->is_filtered)
+        note("%s: warning: some floating-point or complex tensors have no health in this dump",
+             path);
     if (!has_selected_run(reading->input->dump))
         note("%s: warning: no run is named '%s'; tfdump-ls --summary lists them in a pipe", path,
              settings.selection.runs.count ? settings.selection.runs.items[0] : "");

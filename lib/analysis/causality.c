@@ -8,13 +8,20 @@
 struct first_dump {
     const struct site *site;
     int64_t time_us;
-    uint32_t step, member;
+    uint32_t step, member, run;
 };
 
 /* A step is kept as one more than its number, so that a zeroed state is in none. */
 struct name_state {
     uint32_t noted_step, checked_step;
+    int64_t noted_time;
+    const char *noted_debug_op;
     const struct first_dump *first; /* in checked_step */
+};
+
+struct run_state {
+    bool warned;
+    bool overlaps; /* several Session.runs wrote to the root at once */
 };
 
 static bool report(const struct causality *causality, struct problem *problem, const char *node,
@@ -28,20 +35,17 @@ static bool report(const struct causality *causality, struct problem *problem, c
 }
 
 static bool warn_unchecked(struct causality *causality, const struct record *record,
-                           struct error *error) {
+                           const char *cause, struct error *error) {
     const struct store *store = causality->dump->store;
-    if (!ARRAY_COVER(causality->warned, record->run->id, error))
-        return false;
-    if (causality->warned.items[record->run->id])
+    if (causality->runs.items[record->run->id].warned)
         return true;
-    causality->warned.items[record->run->id] = true;
+    causality->runs.items[record->run->id].warned = true;
     struct arena arena = {0};
     const char *path =
         store_path_in(store, 0, record->run->name ? record->run->name : "", &arena, error);
     const bool ok = path && report(causality,
                                    problem_new(&arena, error, SEVERITY_DOUBT, "unchecked", path,
-                                               "causality cannot be checked without the graph; "
-                                               "give it with --graph"),
+                                               "causality cannot be checked %s", cause),
                                    NULL, UNKNOWN);
     arena_release(&arena);
     return ok;
@@ -52,19 +56,47 @@ static bool is_feed(const char *node) {
     return starts_with(node, "_arg_") || starts_with(node, "_recv_");
 }
 
+/* Only an op in a loop is dumped twice in one run. */
+static bool may_repeat(struct causality *causality, const struct site *site) {
+    const struct node *node = site->node;
+    if (!node)
+        return true;
+    if (site->graph != causality->last_graph) {
+        causality->last_graph = site->graph;
+        causality->last_graph_loops = false;
+        for (size_t i = 0; i < site->graph->nodes.count; i++)
+            causality->last_graph_loops |=
+                strstr(site->graph->nodes.items[i]->op, "NextIteration") != NULL;
+    }
+    return causality->last_graph_loops &&
+           (node->input_count || node->control_count || node->sender);
+}
+
 bool causality_note(struct causality *causality, const struct record *record, struct error *error) {
     const struct site *site = record->site;
+    if (!ARRAY_COVER(causality->runs, record->run->id, error))
+        return false;
     if (!site->node && (!site->graph || causality->graph_damaged))
-        return warn_unchecked(causality, record, error);
+        return warn_unchecked(causality, record, "without the graph; give it with --graph", error);
     if (!site->node && site->graph == causality->supplied && is_feed(site->name->node))
         return true;
     if (!ARRAY_COVER(causality->names, site->name->id, error))
         return false;
-    const struct first_dump first = {site, record->time_us, (uint32_t)record->step, record->member};
+    const struct first_dump first = {site, record->time_us, (uint32_t)record->step, record->member,
+                                     record->run->id};
     struct name_state *state = &causality->names.items[site->name->id];
-    if (state->noted_step == first.step + 1)
-        return true;
-    state->noted_step = first.step + 1;
+    if (state->noted_step == first.step + 1) {
+        if (state->noted_time == record->time_us ||
+            !text_is(state->noted_debug_op, site->debug_op) || may_repeat(causality, site))
+            return true;
+        causality->runs.items[first.run].overlaps = true;
+        return warn_unchecked(
+            causality, record,
+            "where runs overlap in one folder, nor steps told apart; give each run its own", error);
+    }
+    *state = (struct name_state){.noted_step = first.step + 1,
+                                 .noted_time = record->time_us,
+                                 .noted_debug_op = site->debug_op};
     return ARRAY_PUSH(causality->firsts, first, error);
 }
 
@@ -127,6 +159,8 @@ static bool check_first(const struct causality *causality, const struct first_du
                         struct error *error) {
     const struct site *site = first->site;
     const struct edge *lost = NULL;
+    if (site->node && causality->runs.items[first->run].overlaps)
+        return true;
     const struct first_dump *late = site->node ? find_late_input(causality, first, &lost) : NULL;
     if (site->node && !late && !lost)
         return true;
@@ -180,5 +214,5 @@ bool causality_check(struct causality *causality, struct error *error) {
 void causality_release(struct causality *causality) {
     free(causality->firsts.items);
     free(causality->names.items);
-    free(causality->warned.items);
+    free(causality->runs.items);
 }

@@ -17,7 +17,9 @@ struct causality {
     bool graph_damaged;              /* so a node may be missing through no fault of the run */
     ARRAY(struct first_dump) firsts; /* of each tensor in each step */
     ARRAY(struct name_state) names;  /* by name */
-    ARRAY(bool) warned;              /* by run */
+    ARRAY(struct run_state) runs;    /* by run */
+    const struct graph *last_graph;
+    bool last_graph_loops;
 };
 
 bool causality_note(struct causality *causality, const struct record *record, struct error *error);

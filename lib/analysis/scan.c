@@ -1,5 +1,6 @@
 #include "analysis/scan.h"
 
+#include "analysis/predecessors.h"
 #include "dump/payload.h"
 #include "dump/pipeline.h"
 
@@ -28,7 +29,7 @@ struct scan {
     ARRAY(int64_t) counts;          /* by name */
     ARRAY(int64_t) step_counts;     /* by run */
     ARRAY(struct site_state) sites; /* by site */
-    ARRAY(struct record) latest;    /* by track, for `change` */
+    struct predecessors predecessors;
 };
 
 static const struct site_state *test_site(struct scan *scan, const struct site *site,
@@ -129,21 +130,6 @@ static bool is_named(struct scan *scan, const struct record *record) {
     return named;
 }
 
-/* Copies the track's previous record into the batch, and puts this one in its place. */
-static bool swap_latest(struct scan *scan, struct batch *batch, const struct record *record,
-                        const struct record **previous, struct error *error) {
-    if (!ARRAY_COVER(scan->latest, record->site->track, error))
-        return false;
-    struct record *latest = &scan->latest.items[record->site->track];
-    if (latest->contents == CONTENTS_VALUES && record->contents == CONTENTS_VALUES) {
-        *previous = (const void *)arena_copy(&batch->arena, latest, sizeof *latest, error);
-        if (!*previous)
-            return false;
-    }
-    *latest = *record;
-    return true;
-}
-
 static bool keep(struct batch *batch, const struct entry *entry, struct error *error) {
     if (!ARRAY_PUSH(batch->entries, *entry, error))
         return false;
@@ -165,6 +151,7 @@ static bool take_record(struct scan *scan, struct batch *batch, struct entry *en
     const struct site_state *state = state_of(scan, record->site, error);
     if (!state)
         return false;
+    scan->verdict.unverified += record->unverified.size > 0;
     const int64_t ordinal = scan->counts.items[record->site->name->id]++;
     if (record->ordinal == UNKNOWN)
         record->ordinal = ordinal;
@@ -177,7 +164,8 @@ static bool take_record(struct scan *scan, struct batch *batch, struct entry *en
         return !scan->query.is_for_linking || keep(batch, entry, error);
     }
     const struct record *previous = NULL;
-    if (scan->wants_change && !swap_latest(scan, batch, record, &previous, error))
+    if (scan->wants_change &&
+        !predecessors_swap(&scan->predecessors, record, &batch->arena, &previous, error))
         return false;
     if (entry->kind == ENTRY_PROBLEM || !named ||
         (!scan->is_plain && !is_in_place(scan, record->run, record->step)))
@@ -186,6 +174,7 @@ static bool take_record(struct scan *scan, struct batch *batch, struct entry *en
         test_record(scan, record) != TRUTH_FALSE) {
         batch->needs_work = true;
         *bytes += record->bytes;
+        scan->verdict.unverified -= record->unverified.size > 0;
     } else if (!judge(scan, record)) {
         return true;
     }
@@ -377,6 +366,6 @@ void scan_close(struct scan *scan) {
     free(scan->counts.items);
     free(scan->step_counts.items);
     free(scan->sites.items);
-    free(scan->latest.items);
+    predecessors_release(&scan->predecessors);
     free(scan);
 }

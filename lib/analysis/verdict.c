@@ -1,5 +1,13 @@
 #include "analysis/verdict.h"
 
+#include "base/text.h"
+
+bool op_is_always_float(const char *op) {
+    static const char *const ops[] = {"Log",     "Exp",  "Sqrt",    "Rsqrt", "RealDiv",
+                                      "Softmax", "Tanh", "Sigmoid", NULL};
+    return op && is_one_of(op, ops);
+}
+
 bool verdict_is_sure(const struct verdict *verdict, bool searching, struct error *why) {
     if (searching && !verdict->any_record)
         return FAIL(why, FAULT_FATAL, "cannot tell: the dump has no records");
@@ -18,8 +26,9 @@ bool verdict_is_sure(const struct verdict *verdict, bool searching, struct error
             why, FAULT_FATAL,
             "cannot tell: the selection asks what the dump does not record; %s records it all",
             verdict->is_v1 ? "the debug op DebugIdentity" : "tensor_debug_mode=\"FULL_TENSOR\"");
-    if (verdict->some_undecided && !verdict->some_decided)
-        return FAIL(why, FAULT_FATAL,
-                    "cannot tell: what the selection asks about is null in every record");
+    if (verdict->some_undecided && !(searching ? verdict->some_healthy : verdict->some_decided))
+        return FAIL(
+            why, FAULT_FATAL,
+            "cannot tell: what the selection asks about is null in every record that might match");
     return true;
 }

@@ -25,6 +25,9 @@ static inline enum truth record_holds(const struct record *record, unsigned soug
 /* What a scan has learnt from the records that it did not yield. A zeroed one has seen none. */
 struct verdict {
     bool any_record;
+    int64_t
+        unverified;   /* records that were passed over on the word of bytes with no checksum yet */
+    bool is_filtered; /* an op that is always floating-point has no health */
     /* Of the selection's tests that depend on more than a record's name and place. */
     bool some_decided, some_undecided;
     bool op_unknown, facts_unrecorded;
@@ -33,6 +36,8 @@ struct verdict {
     bool is_v1; /* the last record that could not tell */
 };
 
+bool op_is_always_float(const char *op);
+
 static inline void verdict_note_health(struct verdict *verdict, const struct record *record,
                                        enum truth holds) {
     verdict->some_healthy |= holds == TRUTH_FALSE;
@@ -40,6 +45,8 @@ static inline void verdict_note_health(struct verdict *verdict, const struct rec
         return;
     const struct dtype *dtype = record->tensor.dtype;
     verdict->some_untold = true;
+    verdict->is_filtered |=
+        record->contents == CONTENTS_UNCOVERED && op_is_always_float(record->site->op);
     verdict->float_untold |=
         dtype ? dtype_is_floating(dtype) : record->contents == CONTENTS_NOTHING;
     verdict->is_v1 = record->site->debug_op != NULL;

@@ -71,6 +71,7 @@ struct record {
     /* With the member, these let the reader find it again. They mean nothing to anyone else. */
     uint64_t locator;
     uint32_t position;
+    uint32_t variable; /* that an eager op read, by a number that is not 0 */
     struct tensor tensor;
 
     struct span
@@ -91,7 +92,7 @@ static inline void record_init(struct record *record, const struct run *run, uin
     record->contents = CONTENTS_UNCOVERED;
     record->slot_unknown = false;
     record->member = member;
-    record->locator = record->position = 0;
+    record->locator = record->position = record->variable = 0;
     record->tensor = (struct tensor){.size = UNKNOWN};
     record->unverified.size = 0;
     record->measured = DEPTH_FULL; /* there is no more to learn until it has values */

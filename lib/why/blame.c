@@ -248,7 +248,7 @@ static void mark_echoes(struct blame *blame) {
         const bool is_unlinked =
             (vertex->traits & TRAIT_READS) || vertex->gap == GAP_NO_GRAPH ||
             (vertex->inputs == STATE_EXTERNAL && item->site->kind == KIND_EAGER) ||
-            (vertex->inputs >= STATE_GAP && (vertex->traits & TRAIT_MOVES));
+            (vertex->inputs != STATE_EXTERNAL && (vertex->traits & TRAIT_MOVES));
         if (vertex->item > first && (is_unlinked || (is_later && vertex->inputs >= STATE_GAP)))
             blame->standings[number] = STANDING_ECHO;
     }

@@ -143,6 +143,11 @@ static bool conclude_origin(struct draft *draft) {
                     diagnosis->evidence ? diagnosis->evidence : "");
 }
 
+static bool conclude_data(struct draft *draft) {
+    draft->finding->remedy = "check the data that goes in here";
+    return conclude(draft, VERDICT_INPUT, "the data came in with %s", bad_values(draft));
+}
+
 static bool conclude_fault(struct draft *draft) {
     const struct vertex *vertex = draft->vertex;
     if (blame_makes_more(draft->blame, draft->finding->vertex))
@@ -160,15 +165,15 @@ static bool conclude_fault(struct draft *draft) {
         return conclude_read(draft);
     if (vertex->traits & TRAIT_CONSTANT)
         return conclude(draft, VERDICT_INPUT, "a constant holds %s", bad_values(draft));
+    if ((vertex->traits & TRAIT_FEED) && !(vertex->traits & TRAIT_MOVES))
+        return conclude_data(draft);
     if (vertex->inputs == STATE_BAD) /* only past a gap */
         return conclude_gap(draft,
                             draft->flow->is_filtered || is_v1(draft) ? GAP_FILTER : vertex->gap);
     if (vertex->inputs == STATE_GAP)
         return conclude_gap(draft, vertex->gap);
-    if ((vertex->traits & (TRAIT_FEED | TRAIT_SOURCE)) && vertex->inputs != STATE_HEALTHY) {
-        draft->finding->remedy = "check the data that goes in here";
-        return conclude(draft, VERDICT_INPUT, "the data came in with %s", bad_values(draft));
-    }
+    if ((vertex->traits & (TRAIT_FEED | TRAIT_SOURCE)) && vertex->inputs != STATE_HEALTHY)
+        return conclude_data(draft);
     if (vertex->inputs == STATE_IRRELEVANT)
         return conclude_gap(draft, GAP_TYPE);
     /* An eager op reads a variable with no record, and the write may be what was lost. */

@@ -400,10 +400,7 @@ static bool offer_batches(struct linker *linker, size_t end) {
     for (; linker->batches_passed < linker->batches.count &&
            linker->batches.items[linker->batches_passed].item < end;
          linker->batches_passed++) {
-        /* A bad batch is a result in itself, whether or not a loose link finds its reader. */
         const struct flow_value made = linker->batches.items[linker->batches_passed].value;
-        flow_vertex(linker->flow, made)->is_result |=
-            (flow_vertex(linker->flow, made)->kinds & SEEK_NAN) != 0;
         if (!flow_join(linker->flow, &linker->replay.batch, made))
             return false;
     }

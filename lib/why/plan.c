@@ -159,12 +159,6 @@ static bool lacks_float_input(const struct plan *plan, const struct plan_step *s
     return false;
 }
 
-static bool is_always_float(const char *op) {
-    static const char *const ops[] = {"Log",     "Exp",  "Sqrt",    "Rsqrt", "RealDiv",
-                                      "Softmax", "Tanh", "Sigmoid", NULL};
-    return is_one_of(op, ops);
-}
-
 static bool note_traces(struct plans *plans, struct flow *flow) {
     const struct history *history = flow->history;
     ARRAY(bool) seen = {0};
@@ -179,7 +173,7 @@ static bool note_traces(struct plans *plans, struct flow *flow) {
         }
         seen.items[site->id] = true;
         if (site->kind == KIND_EAGER)
-            flow->is_filtered |= item->health == HEALTH_OPAQUE && is_always_float(site->op);
+            flow->is_filtered |= item->health == HEALTH_OPAQUE && op_is_always_float(site->op);
         else if (site->node)
             plans->all[site->graph->number].is_traced =
                 plans->all[site->graph->number].steps[site->node->position].is_traced = true;

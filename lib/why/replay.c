@@ -113,8 +113,13 @@ static bool gather(struct running *running, size_t at, struct flow_value *inputs
  * What nothing reads is a result, unless it is an argument, a gradient that nobody asked for, or a
  * loss that overflows only once it is scaled, which the gradient does not read either.
  */
-static bool is_spare(const struct plan *plan, const struct plan_step *step, uint32_t slot,
+static bool is_spare(const struct running *running, const struct plan_step *step, uint32_t slot,
                      const struct vertex *vertex) {
+    const struct plan *plan = running->plan;
+    /* The library's own old-style functions do not mark what they return, and work in log space. */
+    if (running->replay->depth > 1 && !plan->result_count && plan->role == ROLE_FUNCTION &&
+        !vertex->has_nan_or_plus_inf)
+        return true;
     const bool is_dead_gradient =
         !plan->has_inner_functions && !plan->call_count && strstr(step->node->name, "gradient");
     const bool is_scaled_loss = plan->tests_values && vertex->inputs == STATE_HEALTHY &&
@@ -147,7 +152,7 @@ static bool run_op(struct running *running, const struct plan_step *step, struct
             return false;
         if (output->state == STATE_BAD && !(run.item == NONE && (run.traits.flags & TRAIT_PASSES)))
             flow_vertex(flow, *output)->is_spare |=
-                is_spare(running->plan, step, slot, flow_vertex(flow, *output));
+                is_spare(running, step, slot, flow_vertex(flow, *output));
         if (run.item != NONE && (run.traits.flags & TRAIT_PASSES))
             output->variable = run.variable;
     }
@@ -426,8 +431,11 @@ bool replay_graph(struct replay *replay, struct plan *plan, struct activation *a
                   const struct arguments *arguments, uint32_t limit, struct returned *returned) {
     struct flow *flow = replay->flow;
     const size_t step_count = plan->graph->nodes.count;
-    if (activation)
+    if (activation) {
+        /* A caller's traces may run ahead, so what lies among the activation's own is in reach. */
+        limit = MAX(limit, replay->activations->links.items[activation->latest_link].item);
         activation->is_taken = true;
+    }
     replay->work += step_count + 1;
     if (replay->depth == DEEPEST_CALL)
         return FAIL(flow->error, FAULT_FATAL, "functions are nested more than %d deep",

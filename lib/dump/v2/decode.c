@@ -1,5 +1,6 @@
 #include "dump/v2/decode.h"
 
+#include "base/text.h"
 #include "dump/payload.h"
 #include "dump/v2/modes.h"
 #include "dump/v2/pattern.h"
@@ -231,6 +232,8 @@ static bool decode_execution(struct decoding *decoding, struct wire wire) {
             return false;
         entry->record.bytes = slot ? 0 : overhead;
         entry->record.position = (uint32_t)slot;
+        if (call->input_count && text_is(entry->record.site->op, "ReadVariableOp"))
+            entry->record.variable = (uint32_t)call->input_ids[0] + 1;
         if (execution.mode == MODE_NO_TENSOR)
             entry->record.contents = CONTENTS_NOTHING;
         if (slot >= call->proto_count)

@@ -18,7 +18,8 @@ struct loader {
     uint32_t member;
     int64_t metadata_count;
     ARRAY(struct frame) files; /* by file index, with no line */
-    bool files_damaged;
+    struct map paths;
+    bool files_damaged, files_ambiguous;
     int64_t unresolved; /* references in this member to a file or a frame that is not there */
 };
 
@@ -81,6 +82,9 @@ static bool take_source_file(void *context, struct wire event, int64_t index) {
         const char *path = window_name(event.window, field.span, &loader->dump->arena, event.error);
         if (!path || !ARRAY_COVER(loader->files, index, event.error))
             return false;
+        loader->files_ambiguous |= map_get_text(&loader->paths, path) != NULL;
+        if (!map_put_text(&loader->paths, path, loader, event.error))
+            return false;
         loader->files.items[index] = (struct frame){.file = path,
                                                     .is_users = v2_is_users_path(path),
                                                     .member = loader->member,
@@ -101,11 +105,11 @@ static bool take_frame(void *context, const Pb__Event *event, struct error *erro
     if (!id)
         return false;
     const int32_t file_index = place ? place->file_index : 0;
-    if (file_index >= 0 && (size_t)file_index < loader->files.capacity)
+    if (!loader->files_ambiguous && file_index >= 0 && (size_t)file_index < loader->files.capacity)
         *frame = loader->files.items[file_index];
     frame->line = place ? place->line : 0;
     frame->function = keep_name(arena, place ? place->function : "", error);
-    loader->unresolved += !frame->file;
+    loader->unresolved += !frame->file && !loader->files_ambiguous;
     return frame->function && map_put_text(&loader->run->frames_by_id, id, frame, error);
 }
 
@@ -245,6 +249,15 @@ static bool report_unresolved(struct loader *loader, const char *what, bool expl
                             error);
 }
 
+/* Each thread that turns recording on numbers the files anew, and nothing tells whose a frame is.
+ */
+static bool report_ambiguous(struct loader *loader, struct error *error) {
+    return !loader->files_ambiguous ||
+           report(loader, SEVERITY_DOUBT, "unchecked", NULL,
+                  "source lines are unknown, since several threads each turned recording on",
+                  error);
+}
+
 /* Any record refers to a graph or a device, and so to frames and files, in the run's first set. */
 static bool is_needed(const struct v2_run *run, const struct v2_set *set) {
     return set == run->sets.items[0] &&
@@ -271,6 +284,7 @@ bool v2_load_program(struct v2_run *run, struct error *error) {
         struct loader loader = {.dump = run->source.dump, .run = run, .set = run->sets.items[i]};
         ok = load_file(&loader, V2_SOURCE_FILES, (struct v2_visitor){.in_place = take_source_file},
                        &loader.files_damaged, error) &&
+             report_ambiguous(&loader, error) &&
              load_file(&loader, V2_STACK_FRAMES, (struct v2_visitor){.unpacked = take_frame},
                        &run->frames_damaged, error) &&
              report_unresolved(&loader, "source files", loader.files_damaged, error) &&
@@ -278,6 +292,7 @@ bool v2_load_program(struct v2_run *run, struct error *error) {
                        &run->graphs_damaged, error) &&
              report_unresolved(&loader, "stack frames", run->frames_damaged, error);
         free(loader.files.items);
+        map_release(&loader.paths);
     }
     bound_nesting(run);
     v2_weigh_graphs(run);
