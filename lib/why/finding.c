@@ -59,6 +59,9 @@ static bool conclude_gap(struct draft *draft, enum gap gap) {
         [GAP_TYPE] = {"its inputs are of a type that is not recorded",
                       "watch every node with DebugIdentity",
                       "record with " VALUES_MODE ", without tensor_dtypes"},
+        [GAP_LOOSE] =
+            {"it comes out of a nested call, whose links are not recorded", NULL,
+             "call the inner function without tf.function, so that it is part of the outer"},
         [GAP_MODE] = {"the records of its inputs do not tell their health",
                       "watch with DebugNumericSummary or DebugIdentity",
                       "record with tensor_debug_mode=\"FULL_HEALTH\""},
@@ -165,11 +168,11 @@ static bool conclude_fault(struct draft *draft) {
         return conclude_read(draft);
     if (vertex->traits & TRAIT_CONSTANT)
         return conclude(draft, VERDICT_INPUT, "a constant holds %s", bad_values(draft));
-    if ((vertex->traits & TRAIT_FEED) && !(vertex->traits & TRAIT_MOVES))
+    if (vertex->is_batch)
         return conclude_data(draft);
     if (vertex->inputs == STATE_BAD) /* only past a gap */
         return conclude_gap(draft,
-                            draft->flow->is_filtered || is_v1(draft) ? GAP_FILTER : vertex->gap);
+                            draft->flow->is_filtered || is_v1(draft) ? GAP_FILTER : GAP_LOOSE);
     if (vertex->inputs == STATE_GAP)
         return conclude_gap(draft, vertex->gap);
     if ((vertex->traits & (TRAIT_FEED | TRAIT_SOURCE)) && vertex->inputs != STATE_HEALTHY)

@@ -165,6 +165,7 @@ static bool connect(struct flow *flow, const struct inputs *inputs, uint32_t num
                          ((run->traits.flags & TRAIT_MOVES) && worst.state == STATE_BAD);
     vertex.first_operand = (uint32_t)flow->operands.count;
     vertex.operand_count = 0;
+    vertex.is_batch = (run->traits.flags & TRAIT_FEED) && !(run->traits.flags & TRAIT_MOVES);
     for (size_t i = 0; i < count_of(inputs); i++) {
         const struct flow_value input = input_at(inputs, i);
         const struct vertex *bad = flow_vertex(flow, input);
@@ -178,6 +179,7 @@ static bool connect(struct flow *flow, const struct inputs *inputs, uint32_t num
         if (!bad)
             continue;
         vertex.is_constant &= bad->is_constant;
+        vertex.is_batch |= bad->is_batch && bad->item == NONE && (run->traits.flags & TRAIT_MOVES);
         vertex.kinds |= vertex.item == NONE ? bad->kinds : 0;
         vertex.has_nan_or_plus_inf |= vertex.item == NONE && bad->has_nan_or_plus_inf;
         vertex.is_tested |= bad->is_tested && (run->traits.flags & TRAIT_MOVES);

@@ -18,7 +18,16 @@ enum state {
 };
 
 /* Why there is no record. */
-enum gap { GAP_NONE, GAP_FILTER, GAP_LOST, GAP_FUNCTION, GAP_TYPE, GAP_MODE, GAP_NO_GRAPH };
+enum gap {
+    GAP_NONE,
+    GAP_FILTER,
+    GAP_LOST,
+    GAP_FUNCTION,
+    GAP_TYPE,
+    GAP_LOOSE,
+    GAP_MODE,
+    GAP_NO_GRAPH
+};
 
 struct flow_value {
     uint64_t variable; /* which one, if this is a handle; else anything */
@@ -55,6 +64,7 @@ struct vertex {
     bool has_unknown_input : 1; /* external or a gap, also beside a bad one */
     bool is_uncertain : 1;      /* it has no record, and may have mended what it was fed */
     bool is_constant : 1;       /* so is all that fed it */
+    bool is_batch : 1;          /* an iterator gave it, perhaps in a wrapper */
     bool is_consumed : 1;
     bool is_read : 1;             /* by something recorded */
     bool is_result : 1;           /* fetched, returned or stored */

@@ -344,7 +344,7 @@ static bool enter_untraced_call(struct linker *linker, size_t at) {
 static bool link_stretch(struct linker *linker, size_t call) {
     const bool may_start_inside = linker->flow->is_truncated && linker->traces.count &&
                                   linker->traces.items[0] <= linker->first_trace;
-    linker->replay.next_function = 0;
+    linker->replay.next_function = linker->replay.next_waiting = 0;
     bool ok = activations_find(&linker->activations, linker->traces.items, linker->traces.count,
                                may_start_inside);
     struct plan *callee =

@@ -228,14 +228,19 @@ static bool is_condition(const struct plan *part, const struct plan *other) {
     return other ? part->result_count < other->result_count : part->result_count <= 1;
 }
 
+/* `activation` is the part's next, or NULL. What follows the one after it is not of this turn. */
+static uint32_t limit_of_turn(const struct plan *part, const struct activation *activation,
+                              uint32_t limit) {
+    const bool has_next = activation && part->taken + 1 < part->activations.count;
+    return has_next ? MIN(part->activations.items[part->taken + 1]->first, limit) : limit;
+}
+
 static bool run_iteration(struct running *running, struct plan *part, struct activation *activation,
                           struct arguments *arguments, uint32_t limit, struct flow_value *carried,
                           struct flow_value *saved) {
     struct returned returned;
-    const struct activation *next =
-        part->taken + 1 < part->activations.count ? part->activations.items[part->taken + 1] : NULL;
     if (!replay_graph(running->replay, part, activation, arguments,
-                      next ? MIN(next->first, limit) : limit, &returned))
+                      limit_of_turn(part, activation, limit), &returned))
         return false;
     for (size_t i = 0; carried && i < MIN(part->result_count, arguments->count); i++)
         carried[i] = returned.results[i];
@@ -243,10 +248,24 @@ static bool run_iteration(struct running *running, struct plan *part, struct act
     return flow_join(running->flow, saved, returned.anything);
 }
 
-/* A body whose ops are all in functions has no traces itself. */
-static bool has_callee_waiting(struct replay *replay, const struct plan *part, uint32_t limit) {
-    const struct activation *callee = next_callee(replay, limit);
-    return callee && callee->plan->outer == part;
+static bool lies_inside(const struct activation *activation, const struct plan *part,
+                        uint32_t limit) {
+    const struct plan *outer =
+        activation && activation->first < limit ? activation->plan->outer : NULL;
+    while (outer && outer != part)
+        outer = outer->outer;
+    return outer != NULL;
+}
+
+/* A body whose floating-point ops are all in functions or branches has no traces itself. */
+static bool has_work_inside(struct replay *replay, const struct plan *part, uint32_t limit) {
+    const struct activations *activations = replay->activations;
+    while (replay->next_waiting < activations->all.count &&
+           activations->all.items[replay->next_waiting]->is_taken)
+        replay->next_waiting++;
+    return lies_inside(next_callee(replay, limit), part, limit) ||
+           (replay->next_waiting < activations->all.count &&
+            lies_inside(activations->all.items[replay->next_waiting], part, limit));
 }
 
 static bool run_loop(struct running *running, size_t at, struct flow_value *carried,
@@ -265,12 +284,11 @@ static bool run_loop(struct running *running, size_t at, struct flow_value *carr
         if (test && !run_iteration(running, condition, test, &arguments, limit, NULL, saved))
             return false;
         struct activation *turn = body ? activation_peek(body, limit) : NULL;
-        const size_t waiting = running->replay->next_function;
-        more = turn || (body && has_callee_waiting(running->replay, body, limit));
+        const size_t taken = running->replay->taken;
+        more = turn || (body && has_work_inside(running->replay, body, limit));
         if (more && !run_iteration(running, body, turn, &arguments, limit, carried, saved))
             return false;
-        more &= turn || !has_callee_waiting(running->replay, body, limit) ||
-                running->replay->next_function != waiting;
+        more &= running->replay->taken != taken;
     }
     return true;
 }
@@ -318,7 +336,7 @@ static bool run_if(struct running *running, size_t at, const struct flow_value *
     struct plan *branch = NULL;
     for (struct plan *part = step->parts; part; part = part->next_part) {
         struct activation *next = activation_peek(part, taken ? taken->first : limit);
-        if (next || (!branch && has_callee_waiting(running->replay, part, limit))) {
+        if (next || (!branch && has_work_inside(running->replay, part, limit))) {
             taken = next;
             branch = part;
         }
@@ -338,7 +356,8 @@ static bool run_if(struct running *running, size_t at, const struct flow_value *
     if (!branch && !is_test)
         return pass_unseen(running, step, inputs);
     struct returned returned = {.anything = irrelevant()};
-    if (branch && !replay_graph(running->replay, branch, taken, &arguments, limit, &returned))
+    if (branch && !replay_graph(running->replay, branch, taken, &arguments,
+                                limit_of_turn(branch, taken, limit), &returned))
         return false;
     for (uint32_t slot = 0; slot < step->value_count; slot++)
         running->values[step->first_value + slot] =
@@ -435,6 +454,7 @@ bool replay_graph(struct replay *replay, struct plan *plan, struct activation *a
         /* A caller's traces may run ahead, so what lies among the activation's own is in reach. */
         limit = MAX(limit, replay->activations->links.items[activation->latest_link].item);
         activation->is_taken = true;
+        replay->taken++;
     }
     replay->work += step_count + 1;
     if (replay->depth == DEEPEST_CALL)

@@ -12,6 +12,8 @@ struct replay {
     struct flow *flow;
     struct activations *activations;
     size_t next_function; /* in the activations: none before it is a function that waits */
+    size_t next_waiting;  /* and none before this waits at all */
+    size_t taken;
     int depth;
     int takes_all; /* the depth of a call that every waiting function must be part of; or 0 */
     uint64_t work;
