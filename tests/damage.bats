@@ -12,6 +12,13 @@ record_at() {
     echo "$offset"
 }
 
+# offset_of FILE TEXT: of its first occurrence.
+offset_of() {
+    local found
+    found=$(grep -aobF "$2" "$1")
+    echo "${found%%:*}"
+}
+
 # is_found KIND FILE: validate's only error.
 is_found() {
     answers 1 tfdump-validate --json dump
@@ -183,6 +190,24 @@ is_found() {
     says "$file: __inference_negation_and_root_10:"{0,1}'@0: its checksum is wrong'
 }
 
+@test "a flip in a large record's op name does not make a selection say no" {
+    copy v2/large
+    file=$(file_in dump '*.execution')
+    flip "$file" "$(offset_of "$file" __inference)"
+    refuses 'its checksum is wrong' tfdump-find --op __inference dump
+    says "$file"
+}
+
+@test "damage to a large record's dtype does not make a selection say no" {
+    copy v2/large
+    file=$(file_in dump '*.graph_execution_traces')
+    # After the name come the mode, the tensor's tag and length, and the dtype's tag. 3 is int32.
+    offset=$(($(offset_of "$file" Sqrt) + 4 + 2 + 4 + 1))
+    same "$(hex -j "$((offset - 1))" -N 2 "$file")" 0801
+    printf '\3' | dd of="$file" bs=1 seek="$offset" conv=notrunc status=none
+    refuses "$file: Sqrt:0@0: its checksum is wrong" tfdump-find --dtype float32 --node Sqrt dump
+}
+
 @test "each missing tfdbg2 file is named, and the others are read" {
     for case in metadata:37 source_files:37 stack_frames:37 graphs:37 execution:16 graph_execution_traces:21; do
         copy v2/full-health
@@ -203,6 +228,16 @@ is_found() {
     exits 2 tfdump-find -c dump
     prints 7
     says "$file"
+}
+
+@test "an empty graphs file is a warning to ls, and an error to validate" {
+    copy v2/full-health
+    file=$(file_in dump '*.graphs')
+    : >"$file"
+    exits 0 tfdump-ls dump
+    prints_lines 37
+    says "$file: warning: the file is empty"
+    is_found empty "$file"
 }
 
 @test "a flip in the graphs or the stacks hides no NaN" {

@@ -108,7 +108,7 @@ load helpers
     says 'missing: No such file'
 }
 
-@test "a dump with no records is no to ls, and cannot tell for find" {
+@test "a dump with no records is no to ls, and cannot tell for find and --locate" {
     copy v1/chain v1-dump
     find v1-dump -name '*_DebugIdentity_*' -delete
     copy v2/healthy v2-dump
@@ -116,6 +116,7 @@ load helpers
     for dump in v1-dump v2-dump; do
         exits 1 tfdump-ls "$dump"
         prints
+        refuses 'cannot tell: the dump has no records' tfdump-cat --locate nan "$dump"
         refuses 'cannot tell' tfdump-find "$dump"
     done
     says circular_buffer_size=-1

@@ -138,6 +138,18 @@ repeat() {
     prints 'x:0@0|-' 'y:0@0|-' 'x:0@1|3.0' 'x:0@2|-'
 }
 
+@test "change keeps apart the variables and the layers that share an eager line" {
+    answers 0 tfdump-ls --fields change --op ReadVariableOp v2/frozen
+    prints - - - - 0.0 0.0 0.0 0.0 0.0 0.0 0.0 0.0
+    answers 0 tfdump-ls --fields change --op MatMul v2/frozen
+    prints - - 0.0 0.0 0.0 0.0
+}
+
+@test "change of a function's output is known from its second call" {
+    answers 0 tfdump-ls --fields slot,step,change --op __inference --step :2 v2/full-tensor
+    prints '0|0|-' '1|0|-' '0|1|0.0' '1|1|0.0'
+}
+
 @test "no large change is a plain no, though first records have none" {
     selects '' --op Variable --step :4 --where 'change > 1000' v1/training
 }

@@ -93,6 +93,16 @@ load helpers
     refuses 'cannot tell' tfdump-find --op VarHandleOp v2/curt-health
 }
 
+@test "--dtype cannot tell if no record is known to match and some have no dtype" {
+    refuses 'cannot tell' tfdump-find --dtype complex v2/full-health
+}
+
+@test "a no comes with a warning if a filter left a float op without health" {
+    exits 1 tfdump-find v2/filter-ops
+    prints
+    says 'warning: some floating-point or complex tensors have no health'
+}
+
 @test "one dump that cannot tell is trouble, and the others are still searched" {
     exits 2 tfdump-find -c v2/shape v1/chain
     prints '4|v1/chain'

@@ -128,6 +128,13 @@ load helpers
     prints '6000|1'
 }
 
+@test "a dump is counted once when only some of its rows are summarized" {
+    exits 0 tfdump-cat --json --summarize 1 v2/full-tensor
+    mv stdout rows
+    answers 0 tfdump-find -c - <rows
+    prints 7
+}
+
 @test "rows may be named by fetch" {
     printf '{"step":%d,"fetch":"loss","dtype":"float32","shape":[],"values":[%s]}\n' 0 1.5 1 '"NaN"' >rows
     answers 0 tfdump-find --fields ref,step - <rows

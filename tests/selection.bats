@@ -55,6 +55,12 @@ load helpers
     prints
 }
 
+@test "an unknown --run is a warning" {
+    exits 1 tfdump-ls --run absent v2/two-runs
+    prints
+    says "warning: no run is named 'absent'"
+}
+
 @test "refs are counted before the selection" {
     selects 'hidden/Relu:0@3' --node '^hidden/Relu' --step 3 v1/training
     selects 'dense/BiasAdd:0@1' --op '^BiasAdd' v1/one-root

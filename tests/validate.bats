@@ -55,6 +55,26 @@ retime() {
     prints 'causality|shifted/_1'
 }
 
+@test "runs that overlap in one root are one warning, and no causality error" {
+    copy v1/chain
+    # Another run's log comes before this run's share.
+    retime dump log share -5
+    original=$(file_in v1/chain 'log_*')
+    cp "$original" "dump/${original#v1/chain/}"
+    answers 0 tfdump-validate --fields severity,kind,message dump
+    prints 'warning|unchecked|causality cannot be checked where runs overlap in one folder, nor steps told apart; give each run its own'
+}
+
+@test "threads that each turn recording on leave the source lines unknown" {
+    copy v2/full-health
+    # Each such thread lists the source files again.
+    cat v2/full-health/*.source_files >>"$(file_in dump '*.source_files')"
+    answers 0 tfdump-validate --fields severity,kind,message dump
+    prints 'warning|unchecked|source lines are unknown, since several threads each turned recording on'
+    answers 0 tfdump-ls --json dump
+    same "$(jq -sc 'map(.source) | [length, unique]' stdout)" '[37,[null]]'
+}
+
 @test "a tensor of no graph is an unknown node" {
     copy v1/chain
     cp "$(file_in v1/shapes 'ints_*')" dump/_tfdbg_device_*/

@@ -28,6 +28,8 @@ declare -gA NEAREST=(
     [masked-row]='input Const 17 2'             # softmax was given the infinities
     [divergence]='origin Square 18 3'           # planted in the learning rate
     [two-faults]='unseen Log 16 1'              # it reads an argument, which has no record
+    [zero-temperature-curt]='unseen Const 16 2' # the mask; the mode hides what adds to it
+    [hidden-by-dtype]='unseen Cast 16 2'
     [hidden-by-regex]='unseen Mul 17 2'
     [hidden-by-ring]='unseen __inference_advantage_49 20 0'
     [session-partial-watch]='unseen MatMul null 2'
@@ -88,6 +90,34 @@ declare -gA NEAREST=(
 @test "a masked row names the softmax that it spoils" {
     exits 0 tfdump-why --json "$FAULTS/masked-row"
     prints_json 'select(.verdict == "input").to_nan' '{"ref":"Softmax:0@2","reason":"inf-inf: a whole row is -inf"}'
+}
+
+@test "an op that adds bad values to a mask is the origin, if the mode counts them" {
+    answers 0 tfdump-why --fields verdict,op,step "$FAULTS/zero-temperature"
+    prints 'origin|RealDiv|2' 'harmless|Const|0'
+    answers 0 tfdump-why --fields verdict,step,remedy "$FAULTS/zero-temperature-curt"
+    prints 'unseen|2|record with tensor_debug_mode="FULL_HEALTH"' 'harmless|0|-'
+}
+
+@test "an overflow comes before the log that makes a mask" {
+    answers 0 tfdump-why --fields op,reason "$FAULTS/overflow-beside-log-mask"
+    same "$(head -n 1 stdout)" $'Exp\toverflow of exp'
+}
+
+@test "a cast from a type that is not recorded is not taken for an input" {
+    answers 0 tfdump-why --fields verdict,op,reason "$FAULTS/hidden-by-dtype"
+    prints 'unseen|Cast|the earliest record with NaN; its inputs are of a type that is not recorded'
+}
+
+@test "a mask stays harmless through an eager division and a v1 loop, and their gradients" {
+    answers 1 tfdump-why --fields verdict,reason "$FAULTS/clean-eager-temperature"
+    prints 'harmless|an infinity, absorbed by Softmax'
+    answers 1 tfdump-why --fields verdict,op "$FAULTS/session-clean-running-max-1.14"
+    prints 'harmless|Const'
+}
+
+@test "a fault is one finding when Keras runs several steps to a call" {
+    blames "$FAULTS/keras-grouped-steps" 'origin Sqrt 12 3'
 }
 
 @test "a gradient names its forward op, in a graph, eagerly and in v1" {

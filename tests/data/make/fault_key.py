@@ -44,17 +44,28 @@ LABELS = {
     "eager-gradient": [Label("origin", "Reciprocal", 2, "1/0 in the gradient of acos at 1")],
     "fault-meets-mask": [Label("origin", "RealDiv", 0, "x/0")],
     "divergence": [Label("origin", "Square", 3, "overflow of a product")],
+    "zero-temperature": [Label("origin", "RealDiv", 2, "x/0")],
+    "zero-temperature-curt": [
+        Label("unseen", "RealDiv", 2, "x/0, in a tensor that is bad already")
+    ],
+    "overflow-beside-log-mask": [Label("origin", "Exp", 0, "overflow of exp")],
+    "keras-grouped-steps": [Label("origin", "Sqrt", 3, "square root of a negative")],
     "clean-nested-mask": clean("-inf mask absorbed by softmax"),
     "clean-square": clean("no bad record at all"),
     "clean-clip-where": clean("inf bound in a clip; NaN in an untaken branch"),
     "clean-loss-scale": clean("loss scaling skips steps 0 and 1"),
     "clean-loss-scale-2.9": clean("loss scaling skips steps 0 and 1"),
     "clean-best-loss": clean("initial inf absorbed by a minimum and a comparison"),
+    "clean-eager-temperature": clean(
+        "-inf mask absorbed by softmax; the divisor's gradient is unused"
+    ),
+    "hidden-by-dtype": [Label("unseen", "Log", 2, "log of a negative, left out by tensor_dtypes")],
     "hidden-by-regex": [Label("unseen", "Atanh", 2, "atanh beyond 1, left out by op_regex")],
     "hidden-by-ring": [Label("unseen", "RealDiv", 2, "0/0, dropped from the circular buffer")],
     "session-gradient": [Label("origin", "SqrtGrad", 1, "gradient of a square root at 0")],
     "session-partial-watch": [Label("unseen", "RealDiv", 2, "0/0, not watched")],
     "session-clean-square-1.1": clean("log of zero in the gradient of a power, discarded"),
+    "session-clean-running-max-1.14": clean("initial -inf absorbed by a maximum"),
 }
 
 

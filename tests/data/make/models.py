@@ -6,19 +6,20 @@ from pathlib import Path
 
 import tensorflow as tf
 from google.protobuf import text_format
+from google.protobuf.message import Message
 from tensorflow.core.protobuf import saved_model_pb2
 
 MODELS = Path(__file__).resolve().parent.parent / "models"
 v1 = tf.compat.v1
 
 
-def write_both(message, stem):
+def write_both(message: Message, stem: Path) -> None:
     stem.parent.mkdir(parents=True, exist_ok=True)
     stem.with_suffix(".pb").write_bytes(message.SerializeToString(deterministic=True))
     stem.with_suffix(".pbtxt").write_text(text_format.MessageToString(message))
 
 
-def layer():
+def layer() -> None:
     """Scopes, constants, a second output and a control edge."""
     with tf.Graph().as_default() as graph:
         x = v1.placeholder(tf.float32, [None, 2], name="x")
@@ -32,7 +33,7 @@ def layer():
     write_both(graph.as_graph_def(), MODELS / "layer")
 
 
-def counter():
+def counter() -> None:
     """A variable with a saver, and a loop that is a cycle."""
     v1.disable_control_flow_v2()
     with tf.Graph().as_default():
@@ -43,11 +44,11 @@ def counter():
     (MODELS / "counter.meta").write_bytes(meta.SerializeToString(deterministic=True))
 
 
-def ranks():
+def ranks() -> None:
     """A SavedModel whose function reads an op's second named output."""
 
     @tf.function(input_signature=[tf.TensorSpec([4], tf.float32, name="scores")])
-    def best(scores):
+    def best(scores: tf.Tensor) -> dict[str, tf.Tensor]:
         return {"places": tf.math.top_k(scores, 2, name="top").indices}
 
     saved = saved_model_pb2.SavedModel()
