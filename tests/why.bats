@@ -112,8 +112,8 @@ declare -gA NEAREST=(
 @test "a mask stays harmless through an eager division and a v1 loop, and their gradients" {
     answers 1 tfdump-why --fields verdict,reason "$FAULTS/clean-eager-temperature"
     prints 'harmless|an infinity, absorbed by Softmax'
-    answers 1 tfdump-why --fields verdict,op "$FAULTS/session-clean-running-max-1.14"
-    prints 'harmless|Const'
+    answers 1 tfdump-why --fields verdict,reason "$FAULTS/session-clean-running-max-1.14"
+    prints 'harmless|an infinity in a constant, absorbed by Maximum'
 }
 
 @test "a fault is one finding when Keras runs several steps to a call" {

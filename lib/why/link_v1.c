@@ -122,6 +122,10 @@ static uint64_t variable_behind(struct linker *linker, const struct node *node) 
     return hash_bytes(node->name, strlen(node->name), 0);
 }
 
+static bool is_merge(const struct node *node) {
+    return text_is(node->op, "Merge") || text_is(node->op, "RefMerge");
+}
+
 /* A Merge passes on just one input: the last to arrive, of those that are alive. */
 static void keep_merged_input(struct linker *linker) {
     struct flow_value *inputs = linker->inputs.items;
@@ -156,7 +160,7 @@ static bool gather(struct linker *linker, const struct node *node, unsigned trai
             (is_data && !ARRAY_PUSH(linker->inputs, value, error)))
             return false;
     }
-    if (text_is(node->op, "Merge") || text_is(node->op, "RefMerge"))
+    if (is_merge(node))
         keep_merged_input(linker);
     return true;
 }
@@ -164,17 +168,20 @@ static bool gather(struct linker *linker, const struct node *node, unsigned trai
 static bool apply_gathered(struct linker *linker, const struct node *node, struct traits traits,
                            uint32_t item, struct flow_value *output) {
     const bool has_handle = traits.flags & (TRAIT_READS | TRAIT_WRITES | TRAIT_STASH);
+    const uint32_t slot = item == NONE ? NONE : (uint32_t)linker->items[item].site->name->slot;
+    /* A Merge's second output only says which input came. */
+    const bool reads_inputs = slot != 1 || !is_merge(node);
     const struct op_run run = {
         .place = {node->name, node->op, NULL},
         .traits = traits,
-        .slot = item == NONE ? NONE : (uint32_t)linker->items[item].site->name->slot,
+        .slot = slot,
         .item = item,
         .gap = item == NONE                                   ? GAP_FILTER
                : linker->items[item].health == HEALTH_UNKNOWN ? GAP_MODE
                                                               : GAP_NONE,
         .variable = has_handle ? variable_behind(linker, node) : 0,
         .inputs = linker->inputs.items,
-        .input_count = linker->inputs.count,
+        .input_count = reads_inputs ? linker->inputs.count : 0,
     };
     return flow_apply(linker->flow, &run, output);
 }
