@@ -88,12 +88,17 @@ bool blame_is_fed_nan(const struct blame *blame, const struct vertex *vertex) {
     return worst_fed(blame, vertex) == 2;
 }
 
+/* Marks a vertex, and queues it unless it had the mark already. */
+static void mark_and_queue(struct blame *blame, uint32_t number, enum mark mark, size_t *pending) {
+    if (!(blame->marks[number] & mark))
+        blame->queue[(*pending)++] = number;
+    blame->marks[number] |= (uint16_t)mark;
+}
+
 /* Spreads a mark from a vertex to all that fed it; two of the marks only to the worst of those. */
 static void mark_upstream(struct blame *blame, uint32_t start, enum mark mark) {
     size_t pending = 0;
-    if (!(blame->marks[start] & mark))
-        blame->queue[pending++] = start;
-    blame->marks[start] |= (uint16_t)mark;
+    mark_and_queue(blame, start, mark, &pending);
     while (pending) {
         const uint32_t number = blame->queue[--pending];
         const struct vertex *vertex = vertex_at(blame, number);
@@ -101,29 +106,20 @@ static void mark_upstream(struct blame *blame, uint32_t start, enum mark mark) {
             mark == REACHES_STRONGLY || mark == UPSTREAM ? worst_fed(blame, vertex) : 0;
         for (uint32_t i = 0; !(blame->marks[number] & PROMOTED) && i < vertex->operand_count; i++) {
             const uint32_t producer = fed_by(blame, vertex, i);
-            if (producer == NONE || (blame->marks[producer] & mark) ||
-                severity_of(vertex_at(blame, producer)) < least)
-                continue;
-            blame->marks[producer] |= (uint16_t)mark;
-            blame->queue[pending++] = producer;
+            if (producer != NONE && severity_of(vertex_at(blame, producer)) >= least)
+                mark_and_queue(blame, producer, mark, &pending);
         }
     }
 }
 
 static void mark_downstream(struct blame *blame, uint32_t start, enum mark mark) {
     size_t pending = 0;
-    if (!(blame->marks[start] & mark))
-        blame->queue[pending++] = start;
-    blame->marks[start] |= (uint16_t)mark;
+    mark_and_queue(blame, start, mark, &pending);
     while (pending) {
         const uint32_t number = blame->queue[--pending];
         for (uint32_t i = blame->consumer_starts[number]; i < blame->consumer_starts[number + 1];
-             i++) {
-            const uint32_t consumer = blame->consumers[i];
-            if (!(blame->marks[consumer] & mark))
-                blame->queue[pending++] = consumer;
-            blame->marks[consumer] |= (uint16_t)mark;
-        }
+             i++)
+            mark_and_queue(blame, blame->consumers[i], mark, &pending);
     }
 }
 
