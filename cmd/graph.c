@@ -20,10 +20,6 @@ static const struct flag walk_flags[] = {
     {0},
 };
 
-static bool take_steps(const struct flag *flag, const char *argument, struct error *error) {
-    return selection_add_steps(flag->target, argument, error);
-}
-
 static const struct flag view_flags[] = {
     {"source", 0, NULL, "the stack that created NODE, with its text", take_switch, &options.source},
     {"summary", 0, NULL, "nodes by function, device and op; signatures", take_switch,

@@ -1,4 +1,5 @@
 #include "cli/number.h"
+#include "base/bytes.h"
 
 #include <float.h>
 #include <inttypes.h>
@@ -62,9 +63,7 @@ static bool shortest_by_scaling(double magnitude, struct decimal *decimal) {
     const int first = FLT_DIG - 1 - (int)floor(log10(magnitude));
     for (int power = first; power <= first + FLT_DECIMAL_DIG - FLT_DIG; power++) {
         const double digits = rint(magnitude * tens[power]), back = digits / tens[power];
-        uint64_t bits;
-        memcpy(&bits, &back, sizeof bits);
-        if ((bits & 0x1fffffff) == 0x10000000)
+        if ((bits_of_double(back) & 0x1fffffff) == 0x10000000)
             return false; /* halfway between two floats, perhaps only by rounding */
         if ((double)(float)back == magnitude) {
             *decimal = (struct decimal){(uint64_t)digits, -power};

@@ -13,7 +13,7 @@ static bool take_pattern(const struct flag *flag, const char *argument, struct e
                                  error);
 }
 
-static bool take_steps(const struct flag *flag, const char *argument, struct error *error) {
+bool take_steps(const struct flag *flag, const char *argument, struct error *error) {
     return selection_add_steps(flag->target, argument, error);
 }
 

@@ -16,6 +16,9 @@ extern struct settings {
 
 extern const struct flag selection_flags[], output_flags[];
 
+/* The target is a selection. */
+bool take_steps(const struct flag *flag, const char *argument, struct error *error);
+
 static inline unsigned thread_count(void) {
     return (unsigned)MIN(settings.threads, UINT16_MAX);
 }

@@ -122,27 +122,12 @@ static void print_compound(FILE *out, const struct vertex *vertex, enum column c
     fputs(json ? "]" : "", out);
 }
 
-/* A table's values are single ones, so this does not go through table_row. */
-static void print_json_row(const struct table *table, const struct vertex *vertex,
-                           const struct value *row) {
-    for (size_t i = 0; i < table->count; i++) {
-        const enum column column = table->columns[i] - FIELD_COUNT;
-        printf("%c\"%s\":", i ? ',' : '{', table->layout->own[column]);
-        if (column <= COLUMN_ATTRS && is_known(vertex, column))
-            print_compound(stdout, vertex, column, true);
-        else
-            print_value(stdout, &row[column], STYLE_JSON);
-    }
-    puts("}");
-    check_output();
-}
-
-static char *compound_text(const struct vertex *vertex, enum column column) {
+static char *compound_text(const struct vertex *vertex, enum column column, bool json) {
     char *text = NULL;
     size_t size;
     FILE *out = open_memstream(&text, &size);
     if (out)
-        print_compound(out, vertex, column, false);
+        print_compound(out, vertex, column, json);
     if (!out || fclose(out) != 0 || !text)
         die("out of memory");
     return text;
@@ -151,17 +136,15 @@ static char *compound_text(const struct vertex *vertex, enum column column) {
 void print_node_row(struct table *table, const struct vertex *vertex, const struct branch *branch) {
     struct value row[COLUMN_COUNT] = {0};
     set_values(row, vertex, branch);
-    if (table->style == STYLE_JSON) {
-        print_json_row(table, vertex, row);
-        return;
-    }
+    const bool json = table->style == STYLE_JSON;
     char *texts[COLUMN_ATTRS + 1] = {0};
     for (size_t i = 0; i < table->count; i++) {
         const enum column column = table->columns[i] - FIELD_COUNT;
         if (column > COLUMN_ATTRS || texts[column] || !is_known(vertex, column))
             continue;
-        texts[column] = compound_text(vertex, column);
-        row[column] = text_value(*texts[column] ? texts[column] : NULL);
+        texts[column] = compound_text(vertex, column, json);
+        if (*texts[column])
+            row[column] = (struct value){json ? VALUE_VERBATIM : VALUE_TEXT, .text = texts[column]};
     }
     table_row(table, NULL, row, false);
     for (size_t i = 0; i < COUNT_OF(texts); i++)

@@ -102,9 +102,7 @@ bool causality_note(struct causality *causality, const struct record *record, st
 
 static const struct first_dump *first_of(const struct causality *causality, struct edge input,
                                          uint32_t step) {
-    char text[VALUE_TEXT_SIZE];
-    snprintf(text, sizeof text, "%s:%" PRId32, input.node, input.slot);
-    const struct tensor_name *name = catalog_find_name(&causality->dump->catalog, text);
+    const struct tensor_name *name = catalog_find_name(&causality->dump->catalog, input);
     if (!name || name->id >= causality->names.capacity)
         return NULL;
     const struct name_state *state = &causality->names.items[name->id];
@@ -139,7 +137,7 @@ static const struct first_dump *find_late_input(const struct causality *causalit
                                                 const struct first_dump *first,
                                                 const struct edge **lost) {
     const struct node *node = first->site->node;
-    const bool is_merge = text_is(node->op, "Merge") || text_is(node->op, "RefMerge");
+    const bool is_merge = node_is_merge(node);
     const struct node *fed = node->sender ? node->sender : node;
     const struct first_dump *late = NULL;
     for (size_t i = 0; i < fed->input_count; i++) {

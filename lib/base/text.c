@@ -1,9 +1,17 @@
 #include "base/text.h"
 
+#include <fnmatch.h>
+
 bool is_one_of(const char *text, const char *const *list) {
     while (*list && !text_is(text, *list))
         list++;
     return *list != NULL;
+}
+
+bool matches_one_of(const char *text, const char *const *patterns) {
+    while (*patterns && fnmatch(*patterns, text, 0) != 0)
+        patterns++;
+    return *patterns != NULL;
 }
 
 bool parse_digits(const char *start, const char *end, int64_t *value) {

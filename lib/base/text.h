@@ -19,6 +19,9 @@ static inline bool starts_with(const char *text, const char *prefix) {
 /* Whether `text` is in a list that ends with NULL. */
 bool is_one_of(const char *text, const char *const *list);
 
+/* The same for a list of shell patterns. */
+bool matches_one_of(const char *text, const char *const *patterns);
+
 /* True if [start, end) is one or more digits whose value fits. */
 bool parse_digits(const char *start, const char *end, int64_t *value);
 

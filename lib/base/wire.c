@@ -69,3 +69,11 @@ bool wire_find(struct wire wire, uint64_t tag, struct span *span) {
     }
     return !wire.failed;
 }
+
+size_t wire_put_varint(uint8_t bytes[MAX_VARINT_SIZE], uint64_t value) {
+    size_t size = 0;
+    for (; value >= 0x80; value >>= 7)
+        bytes[size++] = (uint8_t)(value | 0x80);
+    bytes[size++] = (uint8_t)value;
+    return size;
+}

@@ -90,3 +90,6 @@ bool wire_next_packed(struct wire *wire, size_t size, uint64_t *value);
 
 /* The last field with this tag. `span` is left alone if there is none. */
 bool wire_find(struct wire wire, uint64_t tag, struct span *span);
+
+/* Writes a varint, and returns its size. */
+size_t wire_put_varint(uint8_t bytes[MAX_VARINT_SIZE], uint64_t value);

@@ -1,6 +1,7 @@
 #include "dump/catalog.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 void catalog_init(struct catalog *catalog) {
     *catalog = (struct catalog){0};
@@ -124,6 +125,8 @@ bool catalog_join_track(struct catalog *catalog, struct site *site, uint64_t pla
     return first != NULL;
 }
 
-const struct tensor_name *catalog_find_name(const struct catalog *catalog, const char *text) {
+const struct tensor_name *catalog_find_name(const struct catalog *catalog, struct edge edge) {
+    char text[MAX_NAME_SIZE + 64];
+    snprintf(text, sizeof text, "%s:%" PRId32, edge.node, edge.slot);
     return map_get_text(&catalog->names_by_text, text);
 }

@@ -51,4 +51,4 @@ bool catalog_join_track(struct catalog *catalog, struct site *site, uint64_t pla
                         struct error *error);
 
 /* Not while the dump is being read. */
-const struct tensor_name *catalog_find_name(const struct catalog *catalog, const char *text);
+const struct tensor_name *catalog_find_name(const struct catalog *catalog, struct edge edge);

@@ -4,6 +4,7 @@
 #include <nettle/base64.h>
 
 #include "base/text.h"
+#include "base/wire.h"
 #include "tensor/kernels.h"
 
 static bool parse_real(struct json_object *value, double *number) {
@@ -87,12 +88,8 @@ static bool store_number(struct store *store, const struct dtype *dtype, struct 
 }
 
 static bool store_varint(struct store *store, size_t number, struct error *error) {
-    uint8_t bytes[10];
-    size_t size = 0;
-    for (; number >= 0x80; number >>= 7)
-        bytes[size++] = (uint8_t)(number | 0x80);
-    bytes[size++] = (uint8_t)number;
-    return store_append(store, bytes, size, error);
+    uint8_t bytes[MAX_VARINT_SIZE];
+    return store_append(store, bytes, wire_put_varint(bytes, number), error);
 }
 
 /* Stores the string's length, or else its bytes. */

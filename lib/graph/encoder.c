@@ -19,11 +19,7 @@ bool encode_bytes(struct encoder *encoder, const void *bytes, size_t size) {
 
 bool encode_varint(struct encoder *encoder, uint64_t value) {
     uint8_t bytes[MAX_VARINT_SIZE];
-    size_t size = 0;
-    for (; value >= 0x80; value >>= 7)
-        bytes[size++] = (uint8_t)(value | 0x80);
-    bytes[size++] = (uint8_t)value;
-    return encode_bytes(encoder, bytes, size);
+    return encode_bytes(encoder, bytes, wire_put_varint(bytes, value));
 }
 
 bool encode_span(struct encoder *encoder, struct window *window, struct span span) {

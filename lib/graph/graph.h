@@ -5,6 +5,7 @@
 #include "base/array.h"
 #include "base/bytes.h"
 #include "base/map.h"
+#include "base/text.h"
 
 /* A line of a program. */
 struct frame {
@@ -55,6 +56,10 @@ struct node {
     const int32_t *output_ids;
     size_t output_count;
 };
+
+static inline bool node_is_merge(const struct node *node) {
+    return text_is(node->op, "Merge") || text_is(node->op, "RefMerge");
+}
 
 /* A zeroed graph is empty. */
 struct graph {

@@ -1,6 +1,7 @@
 #include "graph/message.h"
 
 #include "base/text.h"
+#include "base/unpack.h"
 #include "graph/encoder.h"
 
 /* Every field of a tensor but its dtype, shape and version. */
@@ -69,33 +70,14 @@ static bool copy_fields(struct copier *copier, struct wire wire,
     return !wire.failed;
 }
 
-struct allocation {
-    struct arena *arena;
-    struct error *error;
-};
-
-static void *allocate(void *context, size_t size) {
-    const struct allocation *allocation = context;
-    return arena_array(allocation->arena, size, 1, allocation->error);
-}
-
-static void leave_to_arena(void *context, void *memory) {
-    (void)context, (void)memory;
-}
-
 void *message_read(struct wire wire, const ProtobufCMessageDescriptor *type,
                    struct message_filter filter, struct arena *arena) {
     struct copier copier = {.out.error = wire.error,
                             .keeps_large_tensors = filter.keeps_large_tensors};
-    struct allocation allocation = {arena, wire.error};
-    ProtobufCAllocator allocator = {allocate, leave_to_arena, &allocation};
     void *message = NULL;
-    if (copy_fields(&copier, wire, type, filter.omitted)) {
-        /* protobuf-c gives no cause; if it is a lack of memory, `allocate` overwrites this one. */
-        error_set(wire.error, FAULT_MALFORMED, "a field has the wrong type");
-        message = protobuf_c_message_unpack(type, &allocator, copier.out.bytes.count,
-                                            copier.out.bytes.items);
-    }
+    if (copy_fields(&copier, wire, type, filter.omitted))
+        message = unpack_message(type, copier.out.bytes.items, copier.out.bytes.count,
+                                 "a field has the wrong type", arena, wire.error);
     free(copier.out.bytes.items);
     return message;
 }

@@ -134,7 +134,7 @@ static bool add_graph_field(struct model *model, struct wire wire, uint64_t tag,
     return model->versions != NULL;
 }
 
-/* Unpacking leaves its mark on the error even when it succeeds, so a cut is described anew. */
+/* What is left of a cut field is still read and may fail too, so the cut is described anew. */
 static bool ended_well(const struct wire *wire) {
     return wire->overran ? FAIL(wire->error, FAULT_MALFORMED,
                                 "a field runs past the end of its message; is the file cut short?")

@@ -46,9 +46,7 @@ struct linker {
 };
 
 static struct tensor_state *tensor_of(const struct linker *linker, struct edge edge) {
-    char text[VALUE_TEXT_SIZE];
-    snprintf(text, sizeof text, "%s:%" PRId32, edge.node, edge.slot);
-    const struct tensor_name *name = catalog_find_name(&linker->flow->history->dump->catalog, text);
+    const struct tensor_name *name = catalog_find_name(&linker->flow->history->dump->catalog, edge);
     struct tensor_state *tensor =
         name && name->id < linker->tensors.capacity ? &linker->tensors.items[name->id] : NULL;
     return tensor && tensor->stamp == linker->step_stamp ? tensor : NULL;
@@ -122,10 +120,6 @@ static uint64_t variable_behind(struct linker *linker, const struct node *node) 
     return hash_bytes(node->name, strlen(node->name), 0);
 }
 
-static bool is_merge(const struct node *node) {
-    return text_is(node->op, "Merge") || text_is(node->op, "RefMerge");
-}
-
 /* A Merge passes on just one input: the last to arrive, of those that are alive. */
 static void keep_merged_input(struct linker *linker) {
     struct flow_value *inputs = linker->inputs.items;
@@ -160,7 +154,7 @@ static bool gather(struct linker *linker, const struct node *node, unsigned trai
             (is_data && !ARRAY_PUSH(linker->inputs, value, error)))
             return false;
     }
-    if (is_merge(node))
+    if (node_is_merge(node))
         keep_merged_input(linker);
     return true;
 }
@@ -170,7 +164,7 @@ static bool apply_gathered(struct linker *linker, const struct node *node, struc
     const bool has_handle = traits.flags & (TRAIT_READS | TRAIT_WRITES | TRAIT_STASH);
     const uint32_t slot = item == NONE ? NONE : (uint32_t)linker->items[item].site->name->slot;
     /* A Merge's second output only says which input came. */
-    const bool reads_inputs = slot != 1 || !is_merge(node);
+    const bool reads_inputs = slot != 1 || !node_is_merge(node);
     const struct op_run run = {
         .place = {node->name, node->op, NULL},
         .traits = traits,

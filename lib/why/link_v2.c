@@ -145,12 +145,17 @@ static bool guess_inputs(struct linker *linker, const struct call *call, bool is
     return true;
 }
 
-static bool has_bad_output(const struct linker *linker, size_t at) {
+/* The item after the last output of the call `at`. */
+static size_t outputs_end(const struct linker *linker, size_t at) {
     size_t end = at + 1;
     while (end < linker->count && linker->items[end].health != HEALTH_CALL &&
            linker->items[end].site->kind == KIND_EAGER)
         end++;
-    return history_has_bad(linker->flow->history, at + 1, end);
+    return end;
+}
+
+static bool has_bad_output(const struct linker *linker, size_t at) {
+    return history_has_bad(linker->flow->history, at + 1, outputs_end(linker, at));
 }
 
 static struct op_run op_run_of(const struct linker *linker, size_t at) {
@@ -431,10 +436,8 @@ static bool link_own_thread(struct linker *linker) {
             !(offer_batches(linker, end) && gather_traces(linker, start, end, 0) &&
               link_stretch(linker, has_call ? end : NONE)))
             return false;
-        for (end += has_call; has_call && end < linker->count &&
-                              linker->items[end].health != HEALTH_CALL &&
-                              linker->items[end].site->kind == KIND_EAGER;)
-            end++;
+        if (has_call)
+            end = outputs_end(linker, end);
     }
     return true;
 }

@@ -1,7 +1,5 @@
 #include "why/plan.h"
 
-#include <fnmatch.h>
-
 /* An op's count of outputs is only a number in its record. */
 enum { MOST_VALUES = 1 << 24 };
 
@@ -98,13 +96,10 @@ static bool find_results(struct plan *plan, struct flow *flow) {
 }
 
 static bool is_part_name(const char *name) {
-    static const char *const patterns[] = {"*_body_[0-9]*", "*_cond_[0-9]*", "*_true_[0-9]*",
-                                           "*_false_[0-9]*", "*branch[0-9]*_[0-9]*"};
-    for (size_t i = 0; name && i < COUNT_OF(patterns); i++) {
-        if (fnmatch(patterns[i], name, 0) == 0)
-            return true;
-    }
-    return false;
+    static const char *const patterns[] = {"*_body_[0-9]*",        "*_cond_[0-9]*",
+                                           "*_true_[0-9]*",        "*_false_[0-9]*",
+                                           "*branch[0-9]*_[0-9]*", NULL};
+    return name && matches_one_of(name, patterns);
 }
 
 /* A part is traced just before the op that runs it is made. */

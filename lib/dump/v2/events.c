@@ -1,5 +1,6 @@
 #include "dump/v2/events.h"
 
+#include "base/unpack.h"
 #include "dump/payload.h"
 
 enum { MAX_UNPACKED_SIZE = 64 << 20 };
@@ -14,38 +15,20 @@ struct problem *v2_chunk_problem(const struct dump *dump, uint32_t member,
     return problem;
 }
 
-struct scratch {
-    struct arena arena;
-    struct error *error;
-    bool exhausted;
-};
-
-static void *allocate(void *context, size_t size) {
-    struct scratch *scratch = context;
-    void *memory = arena_array(&scratch->arena, 1, size, scratch->error);
-    scratch->exhausted |= !memory;
-    return memory;
-}
-
-static void leave_to_arena(void *context, void *memory) {
-    (void)context, (void)memory;
-}
-
 static bool unpack(const struct v2_visitor *visitor, struct window *window,
                    const struct tfrecord *record, struct error *error) {
     if (record->data.size > MAX_UNPACKED_SIZE)
         return FAIL(error, FAULT_MALFORMED, "it is larger than %d MiB", MAX_UNPACKED_SIZE >> 20);
-    struct scratch scratch = {.error = error};
-    ProtobufCAllocator allocator = {allocate, leave_to_arena, &scratch};
-    uint8_t *copy = record->bytes ? NULL : allocate(&scratch, record->data.size);
+    struct arena arena = {0};
+    uint8_t *copy = record->bytes ? NULL : arena_array(&arena, 1, record->data.size, error);
     bool ok = record->bytes || (copy && window_copy(window, record->data, copy, error));
     if (ok) {
         const Pb__Event *event =
-            pb__event__unpack(&allocator, record->data.size, copy ? copy : record->bytes);
-        ok = event ? visitor->unpacked(visitor->context, event, error)
-                   : !scratch.exhausted && FAIL(error, FAULT_MALFORMED, "not a DebugEvent");
+            unpack_message(&pb__event__descriptor, copy ? copy : record->bytes, record->data.size,
+                           "not a DebugEvent", &arena, error);
+        ok = event && visitor->unpacked(visitor->context, event, error);
     }
-    arena_release(&scratch.arena);
+    arena_release(&arena);
     return ok;
 }
 

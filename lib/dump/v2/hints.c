@@ -1,14 +1,6 @@
 #include "dump/v2/hints.h"
 
-#include <fnmatch.h>
-
 #include "base/text.h"
-
-static bool matches_any(const char *text, const char *const *patterns) {
-    while (*patterns && fnmatch(*patterns, text, 0) != 0)
-        patterns++;
-    return *patterns != NULL;
-}
 
 bool v2_is_users_path(const char *path) {
     static const char *const libraries[] = {
@@ -29,7 +21,7 @@ bool v2_is_users_path(const char *path) {
         "*/T/tmp????????.py",
         NULL,
     };
-    return *path && !matches_any(path, libraries);
+    return *path && !matches_one_of(path, libraries);
 }
 
 unsigned v2_op_work(const char *op, const char *name) {
@@ -58,7 +50,7 @@ static struct v2_graph *outer_of(const struct v2_run *run, const struct v2_graph
 
 static bool is_branch(const struct graph *graph) {
     static const char *const branches[] = {"*cond*_true_*", "*cond*_false_*", NULL};
-    return graph->name && matches_any(graph->name, branches);
+    return graph->name && matches_one_of(graph->name, branches);
 }
 
 void v2_weigh_graphs(struct v2_run *run) {
@@ -69,7 +61,7 @@ void v2_weigh_graphs(struct v2_run *run) {
             work |= v2_op_work(graph->graph.nodes.items[k]->op, graph->graph.nodes.items[k]->name);
         /* The gradient of a function or of a loop's body runs many times in a step. */
         static const char *const derived[] = {"__backward_*", "*_grad_[0-9]*", NULL};
-        if (graph->graph.name && matches_any(graph->graph.name, derived))
+        if (graph->graph.name && matches_one_of(graph->graph.name, derived))
             work = 0;
         for (bool own = true; graph; graph = outer_of(run, graph)) {
             graph->own_work |= own ? work : 0;
