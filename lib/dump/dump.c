@@ -85,15 +85,6 @@ struct stream *dump_read(struct dump *dump, const struct request *request, struc
     return stream_list_merge(&list, error);
 }
 
-bool dump_list_graphs(struct dump *dump, struct dump_graphs *graphs, struct error *error) {
-    for (size_t i = 0; i < dump->sources.count; i++) {
-        struct source *source = dump->sources.items[i];
-        if (source->list_graphs && !source->list_graphs(source, graphs, error))
-            return false;
-    }
-    return true;
-}
-
 bool dump_load_model(struct dump *dump, struct model *model, struct dump_graphs *others,
                      struct error *error) {
     bool ok = true;

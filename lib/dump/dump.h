@@ -35,7 +35,7 @@ struct model;
 
 struct dump_graph {
     const struct graph *graph; /* lasts as long as the dump */
-    const struct run *run;     /* NULL for the graph that stands for all v1 runs */
+    const struct run *run;
 };
 
 struct dump_graphs {
@@ -92,12 +92,9 @@ struct dump *dump_open(const char *path, unsigned threads, struct error *error);
 struct stream *dump_read(struct dump *dump, const struct request *request, struct error *error);
 
 /*
- * Every graph of each tfdbg2 run in order of creation, and the union of all v1 graphs if there are
- * any. Damage to a v1 graph file is added to the dump's problems. The caller frees the list.
+ * Adds v1 graphs to the model, and lists each tfdbg2 run's in `others` in order of creation. Damage
+ * to a v1 graph file is added to the dump's problems. The caller frees the list.
  */
-bool dump_list_graphs(struct dump *dump, struct dump_graphs *graphs, struct error *error);
-
-/* The same, but v1 graphs are added to the model instead, which can load their attributes. */
 bool dump_load_model(struct dump *dump, struct model *model, struct dump_graphs *others,
                      struct error *error);
 

@@ -39,21 +39,6 @@ static bool add_file(struct dump *dump, struct graph_builder *builder, uint32_t 
            graph_builder_add(builder, &event);
 }
 
-bool v1_graph_of_dump(struct dump *dump, const struct v1_layout *layout, struct v1_graph_set *set,
-                      const struct graph **graph, struct error *error) {
-    struct graph_builder builder = {0};
-    bool ok = true;
-    for (size_t i = 0; ok && i < layout->files.count; i++) {
-        const struct v1_file *file = &layout->files.items[i];
-        if (file->type == V1_GRAPH && !add_file(dump, &builder, file->member, error))
-            ok =
-                dump_add_problem(dump, dump_damage(dump, file->member, &dump->arena, error), error);
-    }
-    const struct graph *all = finish(set, &builder, error);
-    *graph = all && all->nodes.count ? all : NULL;
-    return ok && all;
-}
-
 bool v1_add_to_model(struct dump *dump, const struct v1_layout *layout, struct model *model,
                      struct error *error) {
     for (size_t i = 0; i < layout->files.count; i++) {

@@ -17,10 +17,6 @@ struct v1_graph_set {
 
 void v1_graph_set_release(struct v1_graph_set *set);
 
-/* The union of every root's graphs; NULL if there are none. Damage goes to the dump's problems. */
-bool v1_graph_of_dump(struct dump *dump, const struct v1_layout *layout, struct v1_graph_set *set,
-                      const struct graph **graph, struct error *error);
-
 /* Adds every root's graphs to a model. Damage goes to the dump's problems. */
 bool v1_add_to_model(struct dump *dump, const struct v1_layout *layout, struct model *model,
                      struct error *error);

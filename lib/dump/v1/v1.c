@@ -299,13 +299,6 @@ static bool reload(struct source *source, struct record *record, struct error *e
     return ok;
 }
 
-static bool list_graphs(struct source *source, struct dump_graphs *graphs, struct error *error) {
-    struct v1_source *v1 = (struct v1_source *)source;
-    struct dump_graph all = {0};
-    return v1_graph_of_dump(source->dump, &v1->layout, &v1->graph_set, &all.graph, error) &&
-           (!all.graph || ARRAY_PUSH(graphs->list, all, error));
-}
-
 static bool add_to_model(struct source *source, struct model *model, struct error *error) {
     return v1_add_to_model(source->dump, &((struct v1_source *)source)->layout, model, error);
 }
@@ -334,7 +327,7 @@ bool v1_claim(struct dump *dump, struct error *error) {
     struct v1_source *v1 = calloc(1, sizeof *v1);
     if (!v1)
         return out_of_memory(error);
-    v1->source = (struct source){read_source, reload, list_graphs, add_to_model, free_source, dump};
+    v1->source = (struct source){read_source, reload, NULL, add_to_model, free_source, dump};
     bool ok = v1_layout_read(&v1->layout, &v1->source, error);
     for (size_t i = 0; ok && i < v1->layout.roots.count; i++)
         ok = report_missing_metadata(dump, &v1->layout.roots.items[i], error);
