@@ -9,8 +9,8 @@ setup() {
     export LC_ALL=C TERM=dumb INPUTRC=/dev/null ZDOTDIR=$HOME
     unset XDG_CONFIG_HOME XDG_DATA_HOME XDG_CACHE_HOME
     mkdir -p "$HOME/.config/fish/completions" "$HOME/.local/share/fish/generated_completions"
-    mkdir -p "$BATS_TEST_TMPDIR/work/dump"
-    cd "$BATS_TEST_TMPDIR/work" || return
+    mkdir -p "$BATS_TEST_TMPDIR/project/dump"
+    cd "$BATS_TEST_TMPDIR/project" || return
     touch data.pb 'my graph.pb'
 
     # In both shells, Tab inserts every candidate, and Ctrl-T prints the line and clears it.
