@@ -14,6 +14,7 @@ static const struct {
     {"ls", "list a dump's records, with statistics or as a summary"},
     {"find", "find the records that hold a NaN or an infinity"},
     {"why", "trace them back to the op and source line to fix"},
+    {"diff", "find where two runs, checkpoints or sets of arrays part"},
     {"cat", "print, locate or export a tensor's values"},
     {"graph", "show the nodes of a dump or a model, and what connects them"},
     {"validate", "check that a dump is whole and causally consistent"},

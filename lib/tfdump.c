@@ -144,8 +144,8 @@ static tfdump_status get_field(tfdump *dump, const char *name, bool is_text, str
         return TFDUMP_FAILED;
     if (field_infos[field].is_text != is_text)
         return REFUSE(dump, "'%s' is %s", name, is_text ? "a number" : "text");
-    if (field == FIELD_CHANGE && !((dump->needs | dump->selection.needs) & NEEDS_CHANGE))
-        return REFUSE(dump, "'change' needs tfdump_prefetch");
+    if (field_infos[field].needs & NEEDS_EARLIER_RECORDS & ~(dump->needs | dump->selection.needs))
+        return REFUSE(dump, "'%s' needs tfdump_prefetch", field_infos[field].name);
     if (!payload_measure(dump->dump, dump->dump->workspaces, dump->record,
                          depth_for(field_infos[field].needs), &dump->error))
         return report_unreadable_values(dump);

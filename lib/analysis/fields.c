@@ -48,6 +48,7 @@ const struct field_info field_infos[FIELD_COUNT] = {
     [FIELD_ABSMEAN] = {"absmean", false, STATS},
     [FIELD_L2] = {"l2", false, STATS},
     [FIELD_CHANGE] = {"change", false, HEALTH | NEEDS_CHANGE},
+    [FIELD_NTH] = {"nth", false, NEEDS_PLACE | NEEDS_NTH},
 };
 
 static const struct value null = {VALUE_NULL};
@@ -141,6 +142,7 @@ struct value field_get(enum field field, const struct record *record) {
     case FIELD_ABSMEAN: return moment_value(record, &moments->absmean, false);
     case FIELD_L2: return moment_value(record, &moments->l2, false);
     case FIELD_CHANGE: return real_value(record->change);
+    case FIELD_NTH: return count_value(record->nth);
     case FIELD_COUNT: break;
     }
     return null;

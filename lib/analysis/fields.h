@@ -41,6 +41,7 @@ enum field {
     FIELD_ABSMEAN,
     FIELD_L2,
     FIELD_CHANGE,
+    FIELD_NTH,
     FIELD_COUNT,
 };
 
@@ -51,6 +52,9 @@ enum needs {
     NEEDS_HEALTH = 4,
     NEEDS_STATS = 8,
     NEEDS_CHANGE = 16,
+    NEEDS_NTH = 32,
+    /* Only a scan that was told beforehand knows these. */
+    NEEDS_EARLIER_RECORDS = NEEDS_CHANGE | NEEDS_NTH,
 };
 
 struct field_info {

@@ -1,5 +1,7 @@
 #include "analysis/regex.h"
 
+#include <ctype.h>
+
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
@@ -38,6 +40,38 @@ enum truth regex_search(const struct regex *regex, const char *text) {
     const int found =
         pcre2_match(regex->code, (PCRE2_SPTR)text, PCRE2_ZERO_TERMINATED, 0, 0, regex->match, NULL);
     return found >= 0 ? TRUTH_TRUE : found == PCRE2_ERROR_NOMATCH ? TRUTH_FALSE : TRUTH_UNKNOWN;
+}
+
+/* Python's \1 becomes PCRE2's ${1}. The caller frees the result. */
+static char *with_dollar_groups(const char *replacement) {
+    char *converted = malloc(2 * strlen(replacement) + 1), *end = converted;
+    for (const char *at = replacement; converted && *at; at++) {
+        if (*at == '\\' && isdigit((unsigned char)at[1]))
+            end = stpcpy(end, (char[]){'$', '{', *++at, '}', '\0'});
+        else
+            *end++ = *at;
+    }
+    if (converted)
+        *end = '\0';
+    return converted;
+}
+
+bool regex_replace(const struct regex *regex, const char *text, const char *replacement,
+                   char *result, size_t size, struct error *error) {
+    char *converted = with_dollar_groups(replacement);
+    if (!converted)
+        return out_of_memory(error);
+    const int outcome = pcre2_substitute(regex->code, (PCRE2_SPTR)text, PCRE2_ZERO_TERMINATED, 0,
+                                         PCRE2_SUBSTITUTE_GLOBAL | PCRE2_SUBSTITUTE_UNSET_EMPTY,
+                                         NULL, NULL, (PCRE2_SPTR)converted, PCRE2_ZERO_TERMINATED,
+                                         (PCRE2_UCHAR *)result, &size);
+    free(converted);
+    if (outcome >= 0)
+        return true;
+    PCRE2_UCHAR message[128];
+    pcre2_get_error_message(outcome, message, sizeof message);
+    return FAIL(error, FAULT_FATAL, "cannot put '%.200s' into '%.200s': %s", replacement, text,
+                outcome == PCRE2_ERROR_NOMEMORY ? "the result is too long" : (const char *)message);
 }
 
 void regex_free(struct regex *regex) {

@@ -8,4 +8,8 @@ struct regex *regex_compile(const char *pattern, struct error *error);
 /* Unanchored. Unknown for a NULL text, and for a match that exhausts PCRE2's limits. */
 enum truth regex_search(const struct regex *regex, const char *text);
 
+/* Replaces every match. In `replacement`, \1 or $1 is a group. `size` is that of `result`. */
+bool regex_replace(const struct regex *regex, const char *text, const char *replacement,
+                   char *result, size_t size, struct error *error);
+
 void regex_free(struct regex *regex);

@@ -1,6 +1,7 @@
 #include "analysis/scan.h"
 
 #include "analysis/predecessors.h"
+#include "analysis/repeats.h"
 #include "dump/payload.h"
 #include "dump/pipeline.h"
 
@@ -17,7 +18,7 @@ struct scan {
     struct dump *dump;
     struct query query;
     struct request request;
-    bool wants_change;
+    bool wants_change, wants_nth;
     bool is_plain; /* the selection has no condition but patterns for sites */
     struct stream *stream;
     struct pipeline pipeline;
@@ -30,6 +31,7 @@ struct scan {
     ARRAY(int64_t) step_counts;     /* by run */
     ARRAY(struct site_state) sites; /* by site */
     struct predecessors predecessors;
+    struct repeats repeats;
 };
 
 static const struct site_state *test_site(struct scan *scan, const struct site *site,
@@ -155,6 +157,8 @@ static bool take_record(struct scan *scan, struct batch *batch, struct entry *en
     const int64_t ordinal = scan->counts.items[record->site->name->id]++;
     if (record->ordinal == UNKNOWN)
         record->ordinal = ordinal;
+    if (scan->wants_nth && !repeats_count(&scan->repeats, record, error))
+        return false;
     const bool named = !state->named || is_named(scan, record);
     if (entry->kind == ENTRY_SKIPPED || state->passes == TRUTH_FALSE)
         return true;
@@ -312,6 +316,7 @@ struct scan *scan_open(struct dump *dump, const struct query *query, struct erro
                     .wants = wants,
                     .starts_step = selection->step_at ? starts_step : NULL},
         .wants_change = needs & NEEDS_CHANGE,
+        .wants_nth = needs & NEEDS_NTH,
         .is_plain = !selection->conditions.count && !selection->steps.count &&
                     !selection->runs.count && !selection->patterns[PATTERN_DTYPE].count,
         .pipeline = {.ops = &ops,
@@ -320,7 +325,8 @@ struct scan *scan_open(struct dump *dump, const struct query *query, struct erro
                      .most_batches = 6 * (size_t)dump->threads},
     };
     scan->request.abridges_healthy = (query->sought || query->is_for_linking) && scan->is_plain &&
-                                     !scan->wants_change && !selection->step_at;
+                                     !scan->wants_change && !selection->step_at &&
+                                     !query->wants_whole_records;
     for (size_t number = 0; number < DTYPE_SLOTS; number++)
         scan->dtype_passes[number] = selection_test_dtype(selection, dtype_from_number(number));
     if (count_steps(scan, error))
@@ -367,5 +373,6 @@ void scan_close(struct scan *scan) {
     free(scan->step_counts.items);
     free(scan->sites.items);
     predecessors_release(&scan->predecessors);
+    repeats_release(&scan->repeats);
     free(scan);
 }

@@ -68,6 +68,13 @@ void selection_release(struct selection *selection) {
     *selection = (struct selection){0};
 }
 
+bool selection_takes_all(const struct selection *selection) {
+    size_t tests = selection->steps.count + selection->runs.count + selection->conditions.count;
+    for (size_t kind = 0; kind < PATTERN_KIND_COUNT; kind++)
+        tests += selection->patterns[kind].count;
+    return !tests;
+}
+
 static enum truth matches_any(const struct selection *selection, enum pattern_kind kind,
                               const char *text) {
     enum truth any = TRUTH_FALSE;

@@ -38,6 +38,8 @@ bool selection_add_condition(struct selection *selection, const char *text, stru
 bool selection_set_step_at(struct selection *selection, const char *text, struct error *error);
 void selection_release(struct selection *selection);
 
+bool selection_takes_all(const struct selection *selection);
+
 /* A record is tested in parts, so that a scan can test each part as rarely as it changes. */
 enum truth selection_test_site(const struct selection *selection, const struct site *site);
 enum truth selection_test_dtype(const struct selection *selection, const struct dtype *dtype);

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "analysis/fields.h"
 #include "analysis/nearest.h"
 
 struct target_name {
@@ -11,8 +10,8 @@ struct target_name {
     struct map by_ordinal;
 };
 
-static bool parse_target(struct target *target, const char *text, struct arena *arena,
-                         struct error *error) {
+bool target_parse(struct target *target, const char *text, struct arena *arena,
+                  struct error *error) {
     const char *end = strchrnul(text, '[');
     if (end == text)
         return FAIL(error, FAULT_FATAL, "a tensor's name is missing");
@@ -43,7 +42,7 @@ static bool append(struct target **chain, struct target *target) {
 
 bool targets_add(struct targets *targets, const char *text, struct error *error) {
     struct target *target = ARENA_NEW(&targets->arena, struct target, error);
-    if (!target || !parse_target(target, text, &targets->arena, error))
+    if (!target || !target_parse(target, text, &targets->arena, error))
         return false;
     struct target_name *named = map_get_text(&targets->by_name, target->name);
     if (!named) {
@@ -82,8 +81,7 @@ void targets_release(struct targets *targets) {
     *targets = (struct targets){0};
 }
 
-/* A feed of x:0 runs as _arg_x_0_INDEX, or in TensorFlow 1.1 as _recv_x_0. NULL for other names. */
-static const char *fed_name(const struct tensor_name *name, char buffer[VALUE_TEXT_SIZE]) {
+const char *fed_name(const struct tensor_name *name, char buffer[VALUE_TEXT_SIZE]) {
     const bool has_index = starts_with(name->node, "_arg_");
     if (!has_index && !starts_with(name->node, "_recv_"))
         return NULL;

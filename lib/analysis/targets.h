@@ -1,6 +1,7 @@
 /* Tensors that are asked for by name: NODE, NODE:SLOT or a ref, each perhaps with a slice. */
 #pragma once
 
+#include "analysis/fields.h"
 #include "dump/catalog.h"
 #include "tensor/view.h"
 
@@ -23,10 +24,17 @@ struct targets {
     struct arena arena;
 };
 
+/* Fills in what the text says, and nothing else. */
+bool target_parse(struct target *target, const char *text, struct arena *arena,
+                  struct error *error);
+
 bool targets_add(struct targets *targets, const char *text, struct error *error);
 /* Makes every target unfound, for another dump. */
 void targets_reset(struct targets *targets);
 void targets_release(struct targets *targets);
+
+/* A feed of x:0 runs as _arg_x_0_INDEX, or in TensorFlow 1.1 as _recv_x_0. NULL for other names. */
+const char *fed_name(const struct tensor_name *name, char buffer[VALUE_TEXT_SIZE]);
 
 /* Whether any target has this name, or for a fed placeholder the name that it was fed by. */
 bool targets_have_name(const struct targets *targets, const struct tensor_name *name);

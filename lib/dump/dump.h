@@ -32,6 +32,7 @@ static inline int64_t step_counter_step(const struct step_counter *counter) {
 
 struct dump;
 struct model;
+struct workspace;
 
 struct dump_graph {
     const struct graph *graph; /* lasts as long as the dump */
@@ -47,8 +48,9 @@ struct source {
     /* The request outlives the stream. */
     struct stream *(*read)(struct source *source, const struct request *request,
                            struct error *error);
-    /* Fills in a record that has only its site, run, member, locator and position. */
-    bool (*reload)(struct source *source, struct record *record, struct error *error);
+    /* Fills in a record that has only its site, run, member, locator and position. Any thread. */
+    bool (*reload)(struct source *source, struct workspace *workspace, struct record *record,
+                   struct error *error);
     /* Appends its graphs. May be NULL. */
     bool (*list_graphs)(struct source *source, struct dump_graphs *graphs, struct error *error);
     /* Adds its GraphDefs. NULL if the format has none. */

@@ -61,8 +61,10 @@ struct record {
     const struct run *run;
     const struct shape *shape; /* NULL if not known */
     int64_t time_us, step;
-    int64_t ordinal;   /* the N of NODE:SLOT@N */
-    int64_t index;     /* its number in its file, or UNKNOWN */
+    int64_t ordinal; /* the N of NODE:SLOT@N */
+    int64_t index;   /* its number in its file, or UNKNOWN */
+    int64_t
+        nth; /* among its step's records of that name and source line; UNKNOWN unless asked for */
     int64_t bytes;     /* that it takes in the dump */
     int16_t rank;      /* may be known where the shape is not */
     uint8_t contents;  /* enum contents */
@@ -87,7 +89,7 @@ static inline void record_init(struct record *record, const struct run *run, uin
     record->run = run;
     record->shape = NULL;
     record->time_us = record->step = record->bytes = 0;
-    record->ordinal = record->index = UNKNOWN;
+    record->ordinal = record->index = record->nth = UNKNOWN;
     record->rank = UNKNOWN;
     record->contents = CONTENTS_UNCOVERED;
     record->slot_unknown = false;

@@ -181,8 +181,9 @@ static struct stream *read_rows(struct source *source, const struct request *req
     return &reading->stream;
 }
 
-static bool reload(struct source *source, struct record *record, struct error *error) {
-    (void)error;
+static bool reload(struct source *source, struct workspace *workspace, struct record *record,
+                   struct error *error) {
+    (void)workspace, (void)error;
     *record = ((const struct rows *)source)->records.items[record->locator];
     return true;
 }

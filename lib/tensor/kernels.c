@@ -42,9 +42,30 @@ static void sum_squared_deviations(const double *numbers, size_t count, double m
     }
 }
 
+static void compare(const double *a, const double *b, size_t count, double rtol, double atol,
+                    struct lane_differences *lanes) {
+    for (size_t i = 0; i < count; i++) {
+        const size_t lane = i % LANES;
+        if (!isfinite(a[i]) || !isfinite(b[i]))
+            continue;
+        const double gap = fabs(a[i] - b[i]), scale = fabs(b[i]);
+        lanes->max_abs[lane] = MAX(gap, lanes->max_abs[lane]);
+        if (scale > 0)
+            lanes->max_rel[lane] = MAX(gap / scale, lanes->max_rel[lane]);
+        if (gap > atol)
+            lanes->needed_rtol[lane] = MAX((gap - atol) / scale, lanes->needed_rtol[lane]);
+        lanes->needed_atol[lane] = MAX(gap - rtol * scale, lanes->needed_atol[lane]);
+        lanes->aa[lane] += a[i] * a[i];
+        lanes->bb[lane] += b[i] * b[i];
+        lanes->ab[lane] += a[i] * b[i];
+        lanes->finite++;
+        lanes->mismatched += gap > atol + rtol * scale;
+    }
+}
+
 const struct kernels *kernels_for(enum cpu_level level) {
-    static const struct kernels portable = {any_special, widen, count_infinities, total,
-                                            sum_squared_deviations};
+    static const struct kernels portable = {
+        any_special, widen, count_infinities, total, sum_squared_deviations, compare};
     switch (level) {
 #ifdef __x86_64__
     case CPU_AVX512: return &avx512_kernels;

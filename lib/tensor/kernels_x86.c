@@ -69,8 +69,50 @@ AVX2 void sum_squared_deviations_avx2(const double *numbers, size_t count, doubl
     }
 }
 
-const struct kernels avx2_kernels = {any_special_avx2, widen_avx2, count_infinities_avx2,
-                                     total_avx2, sum_squared_deviations_avx2};
+/* A pair that is not finite becomes two zeros, and 0/0 is a NaN, which max passes over. */
+AVX2 void compare_avx2(const double *a, const double *b, size_t count, double rtol, double atol,
+                       struct lane_differences *lanes) {
+    const __m256d zero = _mm256_setzero_pd();
+    __m256i finites = _mm256_setzero_si256(), misses = finites;
+    for (size_t lane = 0; lane < LANES; lane += 4) {
+        __m256d max_abs = _mm256_loadu_pd(lanes->max_abs + lane);
+        __m256d max_rel = _mm256_loadu_pd(lanes->max_rel + lane);
+        __m256d needed_rtol = _mm256_loadu_pd(lanes->needed_rtol + lane);
+        __m256d needed_atol = _mm256_loadu_pd(lanes->needed_atol + lane);
+        __m256d aa = _mm256_loadu_pd(lanes->aa + lane), bb = _mm256_loadu_pd(lanes->bb + lane);
+        __m256d ab = _mm256_loadu_pd(lanes->ab + lane);
+        for (size_t i = lane; i < count; i += LANES) {
+            __m256d x = _mm256_loadu_pd(a + i), y = _mm256_loadu_pd(b + i);
+            const __m256d finite = _mm256_and_pd(finite_avx2(x), finite_avx2(y));
+            x = _mm256_and_pd(x, finite);
+            y = _mm256_and_pd(y, finite);
+            const __m256d gap = magnitude_avx2(x - y), scale = magnitude_avx2(y);
+            const __m256d scaled = _mm256_cmp_pd(scale, zero, _CMP_GT_OQ);
+            max_abs = _mm256_max_pd(gap, max_abs);
+            max_rel = _mm256_max_pd(_mm256_and_pd(gap / scale, scaled), max_rel);
+            needed_rtol = _mm256_max_pd((gap - atol) / scale, needed_rtol);
+            needed_atol = _mm256_max_pd(gap - rtol * scale, needed_atol);
+            aa += x * x;
+            bb += y * y;
+            ab += x * y;
+            finites -= _mm256_castpd_si256(finite);
+            misses -= _mm256_castpd_si256(_mm256_cmp_pd(gap, atol + rtol * scale, _CMP_GT_OQ));
+        }
+        _mm256_storeu_pd(lanes->max_abs + lane, max_abs);
+        _mm256_storeu_pd(lanes->max_rel + lane, max_rel);
+        _mm256_storeu_pd(lanes->needed_rtol + lane, needed_rtol);
+        _mm256_storeu_pd(lanes->needed_atol + lane, needed_atol);
+        _mm256_storeu_pd(lanes->aa + lane, aa);
+        _mm256_storeu_pd(lanes->bb + lane, bb);
+        _mm256_storeu_pd(lanes->ab + lane, ab);
+    }
+    lanes->finite += finites[0] + finites[1] + finites[2] + finites[3];
+    lanes->mismatched += misses[0] + misses[1] + misses[2] + misses[3];
+}
+
+const struct kernels avx2_kernels = {
+    any_special_avx2, widen_avx2, count_infinities_avx2, total_avx2, sum_squared_deviations_avx2,
+    compare_avx2};
 
 AVX512 bool any_special_avx512(const struct dtype *dtype, const uint8_t *bytes, size_t size) {
     return any_special_loop(dtype, bytes, size);
@@ -123,6 +165,46 @@ AVX512 void sum_squared_deviations_avx512(const double *numbers, size_t count, d
     _mm512_storeu_pd(sums, sum);
 }
 
-const struct kernels avx512_kernels = {any_special_avx512, widen_avx512, count_infinities_avx512,
-                                       total_avx512, sum_squared_deviations_avx512};
+AVX512 void compare_avx512(const double *a, const double *b, size_t count, double rtol, double atol,
+                           struct lane_differences *lanes) {
+    __m512d max_abs = _mm512_loadu_pd(lanes->max_abs), max_rel = _mm512_loadu_pd(lanes->max_rel);
+    __m512d needed_rtol = _mm512_loadu_pd(lanes->needed_rtol);
+    __m512d needed_atol = _mm512_loadu_pd(lanes->needed_atol);
+    __m512d aa = _mm512_loadu_pd(lanes->aa), bb = _mm512_loadu_pd(lanes->bb);
+    __m512d ab = _mm512_loadu_pd(lanes->ab);
+    int64_t finites = 0, misses = 0;
+    for (size_t i = 0; i < count; i += LANES) {
+        __m512d x = _mm512_loadu_pd(a + i), y = _mm512_loadu_pd(b + i);
+        const __mmask8 finite = finite_avx512(x) & finite_avx512(y);
+        x = _mm512_maskz_mov_pd(finite, x);
+        y = _mm512_maskz_mov_pd(finite, y);
+        const __m512d gap = _mm512_abs_pd(x - y), scale = _mm512_abs_pd(y);
+        const __mmask8 scaled = _mm512_cmp_pd_mask(scale, _mm512_setzero_pd(), _CMP_GT_OQ);
+        max_abs = _mm512_max_pd(gap, max_abs);
+        max_rel = _mm512_mask_max_pd(max_rel, scaled, gap / scale, max_rel);
+        needed_rtol = _mm512_max_pd((gap - atol) / scale, needed_rtol);
+        needed_atol = _mm512_max_pd(gap - rtol * scale, needed_atol);
+        aa += x * x;
+        bb += y * y;
+        ab += x * y;
+        finites += __builtin_popcount(finite);
+        misses += __builtin_popcount(_mm512_cmp_pd_mask(gap, atol + rtol * scale, _CMP_GT_OQ));
+    }
+    _mm512_storeu_pd(lanes->max_abs, max_abs);
+    _mm512_storeu_pd(lanes->max_rel, max_rel);
+    _mm512_storeu_pd(lanes->needed_rtol, needed_rtol);
+    _mm512_storeu_pd(lanes->needed_atol, needed_atol);
+    _mm512_storeu_pd(lanes->aa, aa);
+    _mm512_storeu_pd(lanes->bb, bb);
+    _mm512_storeu_pd(lanes->ab, ab);
+    lanes->finite += finites;
+    lanes->mismatched += misses;
+}
+
+const struct kernels avx512_kernels = {any_special_avx512,
+                                       widen_avx512,
+                                       count_infinities_avx512,
+                                       total_avx512,
+                                       sum_squared_deviations_avx512,
+                                       compare_avx512};
 #endif

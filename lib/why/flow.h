@@ -5,8 +5,8 @@
  */
 #pragma once
 
+#include "graph/traits.h"
 #include "why/history.h"
-#include "why/traits.h"
 
 /* In rising order of how much they matter. */
 enum state {

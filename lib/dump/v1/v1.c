@@ -287,8 +287,8 @@ static struct stream *read_source(struct source *source, const struct request *r
     return &v1->stream;
 }
 
-static bool reload(struct source *source, struct record *record, struct error *error) {
-    struct workspace *workspace = source->dump->workspaces;
+static bool reload(struct source *source, struct workspace *workspace, struct record *record,
+                   struct error *error) {
     struct arena arena = {0};
     struct wire event;
     const struct v1_watch *other = NULL;

@@ -409,13 +409,13 @@ bool v2_decode_chunk(const struct v2_decoder *decoder, struct workspace *workspa
     return ok;
 }
 
-/* The scan that yielded the record has tested its checksum. */
-bool v2_reload(struct source *source, struct record *record, struct error *error) {
+/* A scan tests the checksum of each record that it yields, unless it is large and has values. */
+bool v2_reload(struct source *source, struct workspace *workspace, struct record *record,
+               struct error *error) {
     const struct request request = {.depth = DEPTH_NONE};
     const bool is_trace = record->site->kind == KIND_GRAPH;
     const struct v2_decoder decoder = {(const struct v2_run *)source, &request,
                                        record->site->process, is_trace ? V2_TRACES : V2_EXECUTION};
-    struct workspace *workspace = source->dump->workspaces;
     struct tfrecord framed = {.data.offset = record->locator};
     struct batch batch = {0};
     struct decoding decoding = {.decoder = &decoder,
@@ -439,6 +439,8 @@ bool v2_reload(struct source *source, struct record *record, struct error *error
         const struct site *site = record->site; /* the slot may have been put right */
         *record = batch.entries.items[place].record;
         record->site = site;
+        if (record->contents == CONTENTS_VALUES && framed.data.size > LARGEST_IN_PLACE)
+            record->unverified = framed.data;
     }
     release_decoding(&decoding);
     free(batch.entries.items);

@@ -29,7 +29,8 @@ struct v2_batch {
 };
 
 /* For a source's `reload`. */
-bool v2_reload(struct source *source, struct record *record, struct error *error);
+bool v2_reload(struct source *source, struct workspace *workspace, struct record *record,
+               struct error *error);
 
 /* The entries of a call's outputs follow its own in memory. Decodes the workspace's chunk, problems
  * included. Fails only for lack of memory. */

@@ -1,4 +1,4 @@
-/* What an op does with a bad value, as far as linking records goes. */
+/* What an op does with its inputs, as far as linking records goes. */
 #pragma once
 
 #include "base/arena.h"

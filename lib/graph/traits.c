@@ -1,4 +1,4 @@
-#include "why/traits.h"
+#include "graph/traits.h"
 
 #include <fnmatch.h>
 #include <stdio.h>

@@ -1,0 +1,266 @@
+/* The summary of a comparison, in words. */
+#include <inttypes.h>
+#include <math.h>
+#include <unistd.h>
+
+#include "cli/report.h"
+#include "diff/printing.h"
+#include "dump/source_text.h"
+
+/* Two scales are one if they are this close. */
+static const double SCALE_LEEWAY = 2e-3;
+
+struct sentence {
+    char text[8 << 10];
+    size_t size;
+};
+
+static void PRINTF_LIKE(2, 3) add(struct sentence *sentence, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    const size_t room = sizeof sentence->text - sentence->size;
+    const size_t size = (size_t)vsnprintf(sentence->text + sentence->size, room, format, arguments);
+    sentence->size += MIN(size, room - 1);
+    va_end(arguments);
+}
+
+static const struct pair *pair_of(const struct diff *diff, const struct diff_row *row) {
+    return &diff->pairing.pairs.items[row->pair];
+}
+
+static void add_pair(struct sentence *sentence, const struct diff *diff, const struct pair *pair) {
+    const struct listed *first = pair_listed(diff, pair, pair_side(pair));
+    const struct listed *b = pair_listed(diff, pair, SIDE_B);
+    add(sentence, "%.1000s@%" PRIu32, first->site->name->text, first->ordinal);
+    if (b &&
+        (!text_is(b->site->name->text, first->site->name->text) || b->ordinal != first->ordinal))
+        add(sentence, " against %.1000s@%" PRIu32, b->site->name->text, b->ordinal);
+    add(sentence, " in step %" PRId64, first->step);
+}
+
+static struct record reloaded(const struct diff *diff, const struct pair *pair, enum side side) {
+    struct record record;
+    struct error ignored; /* it was reported when the pair was compared */
+    listing_reload(&diff->listings[side], diff->listings[side].dump->workspaces, pair->items[side],
+                   &record, &ignored);
+    return record;
+}
+
+static void add_field(struct sentence *sentence, const struct record *record, enum field field) {
+    char buffer[VALUE_TEXT_SIZE];
+    const struct value value = field_get(field, record);
+    const char *text = value_as_text(&value, buffer);
+    if (text)
+        add(sentence, "%.500s", text);
+    else
+        add(sentence, "of %" PRId64 " elements", record->tensor.size);
+}
+
+static void add_how(struct sentence *sentence, const struct diff *diff,
+                    const struct diff_row *row) {
+    const struct outcome *outcome = &row->outcome;
+    const struct record a = reloaded(diff, pair_of(diff, row), SIDE_A);
+    const struct record b = reloaded(diff, pair_of(diff, row), SIDE_B);
+    const enum field field = field_named(outcome->differs_in, strlen(outcome->differs_in));
+    if (a.site->op && b.site->op && !text_is(a.site->op, b.site->op))
+        add(sentence, " (%.200s against %.200s)", a.site->op, b.site->op);
+    else if (a.site->op || b.site->op)
+        add(sentence, " (%.200s)", a.site->op ? a.site->op : b.site->op);
+    if (outcome->basis == BASIS_VALUES) {
+        add(sentence, ": %" PRId64 " of %" PRId64 " elements", outcome->mismatched, a.tensor.size);
+        if (!isnan(outcome->max_abs))
+            add(sentence, ", by up to %.3g", outcome->max_abs);
+    } else if (field == FIELD_SHAPE || field == FIELD_DTYPE) {
+        add(sentence, ": %s ", outcome->differs_in);
+        add_field(sentence, &a, field);
+        add(sentence, " against ");
+        add_field(sentence, &b, field);
+    } else {
+        add(sentence, ": in '%s'", outcome->differs_in);
+    }
+}
+
+static void print_sources(const struct diff *diff, const struct pair *pair) {
+    for (enum side side = SIDE_A; side < SIDE_COUNT; side++) {
+        const struct frame *source = pair_listed(diff, pair, side)->site->source;
+        struct arena arena = {0};
+        struct error error;
+        const char *text = NULL;
+        if (!source)
+            continue;
+        require(source_text(diff->listings[side].dump, source, &arena, &text, &error), &error);
+        note("  %c: %s:%" PRId32 "%s%.300s", "AB"[side], source -> file, source -> line,
+             text ? "  " : "", text ? text : "");
+        arena_release(&arena);
+    }
+}
+
+static void print_difference(const struct diff *diff, const struct diff_row *row,
+                             const char *title) {
+    struct sentence sentence = {0};
+    add_pair(&sentence, diff, pair_of(diff, row));
+    add_how(&sentence, diff, row);
+    note("%s: %s", title, sentence.text);
+    print_sources(diff, pair_of(diff, row));
+}
+
+static const struct diff_row *first_row(const struct diff *diff, enum pair_status status,
+                                        bool must_be_new) {
+    for (size_t i = 0; i < diff->rows.count; i++) {
+        const struct diff_row *row = &diff->rows.items[i];
+        if (row->outcome.status == status && (!must_be_new || row->cause == CAUSE_NEW))
+            return row;
+    }
+    return NULL;
+}
+
+static void print_firsts(const struct diff *diff) {
+    const struct diff_row *first = first_row(diff, PAIR_DIFFERS, false);
+    const struct diff_row *first_new = first_row(diff, PAIR_DIFFERS, true);
+    if (first)
+        print_difference(diff, first,
+                         first == first_new                ? "first difference, and it is new"
+                         : first->cause == CAUSE_INHERITED ? "first difference, inherited"
+                                                           : "first difference");
+    if (first_new && first_new != first)
+        print_difference(diff, first_new, "first that is new");
+    for (enum side side = SIDE_A; side < SIDE_COUNT; side++) {
+        const struct diff_row *lone = first_row(diff, side ? PAIR_ONLY_B : PAIR_ONLY_A, false);
+        struct sentence sentence = {0};
+        if (!lone)
+            continue;
+        add_pair(&sentence, diff, pair_of(diff, lone));
+        note("first only in %c: %s", "AB"[side], sentence.text);
+    }
+}
+
+static bool is_same_scale(double a, double b) {
+    return fabs(a - b) <= SCALE_LEEWAY * fabs(b);
+}
+
+static size_t count_scaled_alike(const struct diff *diff, double scale) {
+    size_t count = 0;
+    for (size_t i = 0; i < diff->rows.count; i++)
+        count += is_same_scale(diff->rows.items[i].outcome.scale, scale);
+    return count;
+}
+
+/* Any two scalars have a ratio. It means something if it is whole, or is that of many pairs. */
+static bool is_telling_scale(const struct diff *diff, const struct diff_row *row, bool is_first) {
+    const double scale = fabs(row->outcome.scale), ratio = MAX(scale, 1 / scale);
+    if (isnan(scale) || row->outcome.mismatched > 1)
+        return !isnan(scale);
+    if (!is_first && row->cause != CAUSE_NEW)
+        return false;
+    const size_t alike = is_first ? count_scaled_alike(diff, row->outcome.scale) : 0;
+    return fabs(ratio - round(ratio)) <= MIN(1e-4 * ratio, 0.01) ||
+           (alike > 1 && 2 * (int64_t)alike > diff->totals.counts[PAIR_DIFFERS]);
+}
+
+static void print_scale(const struct diff *diff) {
+    const struct diff_row *first = first_row(diff, PAIR_DIFFERS, false);
+    for (size_t i = 0; i < diff->rows.count; i++) {
+        const struct diff_row *row = &diff->rows.items[i];
+        const double scale = row->outcome.scale;
+        if (!is_telling_scale(diff, row, row == first))
+            continue;
+        struct sentence sentence = {0};
+        add(&sentence, "B is A times %.5g", scale);
+        if (fabs(scale) < 1)
+            add(&sentence, " (1/%.5g)", 1 / scale);
+        add(&sentence, " in %zu of the pairs, first ", count_scaled_alike(diff, scale));
+        add_pair(&sentence, diff, pair_of(diff, row));
+        note("%s", sentence.text);
+        return;
+    }
+}
+
+/* To two digits, and never down, so that the number as printed passes. */
+static double rounded_up(double number) {
+    const double unit = pow(10, floor(log10(number)) - 1);
+    return number > 0 ? ceil(number * (1 + 1e-9) / unit) * unit : 0;
+}
+
+static void print_needed_tolerance(const struct totals *totals) {
+    if (isinf(totals->needed_atol))
+        note("no tolerance would pass");
+    else if (isinf(totals->needed_rtol))
+        note("the smallest tolerance that passes is --atol %.2g", rounded_up(totals->needed_atol));
+    else if (totals->max_abs > 0 || totals->counts[PAIR_DIFFERS])
+        note("the smallest tolerance that passes is --rtol %.2g, or --atol %.2g",
+             rounded_up(totals->needed_rtol), rounded_up(totals->needed_atol));
+}
+
+static void print_counts(const struct diff *diff) {
+    const struct totals *totals = &diff->totals;
+    const int64_t *counts = totals->counts;
+    struct sentence sentence = {0};
+    add(&sentence, "%" PRId64 " pair%s compared", totals_compared(totals),
+        totals_compared(totals) == 1 ? "" : "s");
+    if (totals->on_statistics)
+        add(&sentence, " (%" PRId64 " on statistics alone)", totals->on_statistics);
+    add(&sentence, ": %" PRId64 " equal, %" PRId64 " different", counts[PAIR_EQUAL],
+        counts[PAIR_DIFFERS]);
+    for (enum side side = SIDE_A; side < SIDE_COUNT; side++) {
+        const int64_t lone = counts[side ? PAIR_ONLY_B : PAIR_ONLY_A];
+        if (lone)
+            add(&sentence, "; %" PRId64 " only in %c", lone, "AB"[side]);
+    }
+    if (counts[PAIR_INCOMPARABLE])
+        add(&sentence, "; %" PRId64 " incomparable", counts[PAIR_INCOMPARABLE]);
+    note("%s", sentence.text);
+    if (diff->options->shapes_only)
+        note("A has %" PRId64 " tensors of %.0f elements, and B has %" PRId64 " of %.0f",
+             totals->records[SIDE_A], totals->elements[SIDE_A], totals->records[SIDE_B],
+             totals->elements[SIDE_B]);
+}
+
+static void explain_untold(const struct diff *diff) {
+    struct sentence sentence = {0};
+    add_pair(&sentence, diff, &diff->totals.first_untold);
+    trouble("cannot tell: %" PRId64
+            " numeric pairs have no %s on both sides, first %s; record with "
+            "FULL_TENSOR or DebugIdentity, or select the others",
+            diff->totals.untold, diff->options->shapes_only ? "shape" : "values or statistics",
+            sentence.text);
+}
+
+static void explain_nothing(const struct diff *diff) {
+    bool has_partners = false;
+    for (size_t i = 0; i < diff->pairing.pairs.count; i++) {
+        const uint32_t *items = diff->pairing.pairs.items[i].items;
+        has_partners |= items[SIDE_A] != NO_ITEM && items[SIDE_B] != NO_ITEM;
+    }
+    for (size_t side = 0; side < SIDE_COUNT; side++) {
+        if (!diff->listings[side].items.count) {
+            trouble("nothing was compared: %s has no records", diff->listings[side].dump->path);
+            return;
+        }
+    }
+    trouble("nothing was compared: %s",
+            diff->totals.counts[PAIR_INCOMPARABLE] ? "no pair has values to compare"
+            : has_partners
+                ? "no pair is selected"
+                : "no record has a partner; see --suggest-map, --rename and --step-offset");
+}
+
+bool print_diff_summary(const struct diff *diff) {
+    const struct totals *totals = &diff->totals;
+    const bool differs =
+        totals->counts[PAIR_DIFFERS] || totals->counts[PAIR_ONLY_A] || totals->counts[PAIR_ONLY_B];
+    print_counts(diff);
+    print_firsts(diff);
+    print_scale(diff);
+    if (totals->out_of_step)
+        note("%" PRId64 " pairs are of two different steps; --step-offset 0 pairs by step",
+             totals->out_of_step);
+    if (!diff->options->shapes_only)
+        print_needed_tolerance(totals);
+    if (isatty(STDERR_FILENO) && totals->steps.count > 1 && totals->max_abs > 0)
+        print_growth(totals);
+    if (totals->untold && (!differs || !totals_compared(totals)))
+        explain_untold(diff);
+    else if (!totals_compared(totals))
+        explain_nothing(diff);
+    return !differs;
+}

@@ -1,0 +1,168 @@
+/* The layer that is wrong matches nothing by its values, and it is the one that the user is after.
+ */
+#include "diff/matching.h"
+#include "lineage/feeders.h"
+
+/* An op with more inputs or consumers than this has no place of its own. */
+enum { MOST_LINKS = 256, WEIGHT_BIT = 1 << 20, KIN_BIT = 1 << 21 };
+
+static bool has_input(const struct strand *strand, const struct strand *input) {
+    for (size_t i = 0; i < strand->inputs.count; i++) {
+        if (strand->inputs.items[i] == input)
+            return true;
+    }
+    return false;
+}
+
+static bool link_strand(const struct strands *strands, struct strand *strand,
+                        const struct feeders *feeders, struct error *error) {
+    strand->is_backward = strand->site->gradient_function || strand->traits & TRAIT_WRITES ||
+                          strstr(strand->site->name->node, "gradient");
+    for (size_t i = 0; feeders->list.count <= MOST_LINKS && i < feeders->list.count; i++) {
+        const struct strand *fed_by = strands->by_item.items[feeders->list.items[i].item];
+        struct strand *input = fed_by ? fed_by->root : NULL;
+        if (!input || feeders->list.items[i].is_through_variable || input == strand)
+            continue;
+        strand->is_backward |= input->is_backward;
+        if (!input->is_floating || input->traits & TRAIT_CONSTANT || has_input(strand, input))
+            continue;
+        if (!ARRAY_PUSH(strand->inputs, input, error) ||
+            !ARRAY_PUSH(input->consumers, strand, error))
+            return false;
+    }
+    return true;
+}
+
+static bool link_strands(const struct strands *strands, struct error *error) {
+    struct wiring wiring = {.listing = strands->listing};
+    struct feeders feeders = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < strands->all.count; i++) {
+        struct strand *strand = strands->all.items[i];
+        if (strand->root == strand && strand->sketch_count)
+            ok = feeders_find(&wiring, strand->items[0], &feeders, error) &&
+                 link_strand(strands, strand, &feeders, error);
+    }
+    free(feeders.list.items);
+    wiring_release(&wiring);
+    return ok;
+}
+
+/* Two formulas for one result differ on the way to it, and that is no fault. */
+static void vouch(const struct strands *strands) {
+    for (size_t i = strands->all.count; i--;) {
+        const struct strand *strand = strands->all.items[i];
+        const bool agrees = strand->partner && strand->is_distinctive && strand->is_floating;
+        for (size_t k = 0; (agrees || strand->is_vouched_for) && k < strand->inputs.count; k++)
+            strand->inputs.items[k]->is_vouched_for = true;
+    }
+}
+
+static bool is_open(const struct strand *strand) {
+    return !strand->partner && strand->root == strand && strand->sketch_count &&
+           strand->is_floating && !strand->is_vouched_for && !strand->is_backward;
+}
+
+static size_t count_paired_inputs(const struct strand *strand) {
+    size_t count = 0;
+    for (size_t i = 0; i < strand->inputs.count; i++)
+        count += strand->inputs.items[i]->partner != NULL;
+    return count;
+}
+
+/* Like ops need inputs that do not conflict, or the same weights; unlike ones, the same inputs. */
+static uint64_t score_of(const struct strand *a, const struct strand *b) {
+    size_t shared = 0;
+    bool shares_weights = false;
+    if (!is_open(b) || !sketch_shapes_agree(a->sketches, b->sketches))
+        return 0;
+    for (size_t i = 0; i < a->inputs.count; i++) {
+        const struct strand *input = a->inputs.items[i];
+        if (!input->partner || !has_input(b, input->partner))
+            continue;
+        shared++;
+        shares_weights |= strand_is_variable(input) || strand_is_variable(input->partner);
+    }
+    if (!strands_are_kin(a, b))
+        return shared == a->inputs.count && shared == b->inputs.count ? shared : 0;
+    const bool conflicts = shared < MAX(count_paired_inputs(a), count_paired_inputs(b));
+    return conflicts && !shares_weights ? 0 : KIN_BIT | (shares_weights ? WEIGHT_BIT : 0) | shared;
+}
+
+/* Of the ops that use one weight alike, the first is the layer's. */
+static struct strand *best_for(const struct strand *strand) {
+    struct best_strand best = {0};
+    for (size_t i = 0; i < strand->inputs.count; i++) {
+        const struct strand *input = strand->inputs.items[i]->partner;
+        for (size_t k = 0; input && k < MIN(input->consumers.count, MOST_LINKS); k++)
+            best_strand_offer(&best, input->consumers.items[k],
+                              score_of(strand, input->consumers.items[k]));
+    }
+    return best.is_tied && !(best.score & WEIGHT_BIT) ? NULL : best.strand;
+}
+
+static struct strand *lone_unpaired_variable(const struct strand *strand) {
+    struct best_strand best = {0};
+    for (size_t i = 0; i < strand->inputs.count; i++) {
+        struct strand *input = strand->inputs.items[i];
+        best_strand_offer(&best, input, !input->partner && strand_is_variable(input));
+    }
+    return best.is_tied ? NULL : best.strand;
+}
+
+/* Weights that were loaded wrongly, or biases that start as zeros, go with their ops. */
+static void pair_weights(const struct strand *a, const struct strand *b) {
+    struct strand *of_a = lone_unpaired_variable(a), *of_b = lone_unpaired_variable(b);
+    if (of_a && of_b && strands_are_kin(a, b) &&
+        sketch_shapes_agree(of_a->sketches, of_b->sketches))
+        strands_pair(of_a, of_b, EVIDENCE_PLACE);
+}
+
+/* The strand of this shape that is still open, if there is just one; or the one of this name. */
+static struct strand *lone_lookalike(const struct strand *strand, const struct strands *others,
+                                     bool by_shape) {
+    const struct strand_range same_size =
+        strands_near(others, &(struct sketch){.size = strand->sketches->size}, 0);
+    struct best_strand best = {0};
+    for (size_t i = 0; i < same_size.count; i++) {
+        struct strand *other = same_size.items[i];
+        if (is_open(other) && sketch_shapes_agree(strand->sketches, other->sketches))
+            best_strand_offer(&best, other,
+                              text_is(strand->site->name->text, other->site->name->text)
+                                  ? 2
+                                  : by_shape && other->sketches->size > 1);
+    }
+    return best.is_tied ? NULL : best.strand;
+}
+
+/* Arrays and checkpoints have no graph, so names and shapes are all there is to go by. */
+static void match_without_graph(struct strands *sides) {
+    bool are_related = false;
+    for (size_t i = 0; i < sides[SIDE_A].all.count; i++)
+        are_related |= sides[SIDE_A].all.items[i]->partner != NULL;
+    for (size_t i = 0; i < sides[SIDE_A].all.count; i++) {
+        struct strand *a = sides[SIDE_A].all.items[i];
+        struct strand *b = is_open(a) ? lone_lookalike(a, &sides[SIDE_B], are_related) : NULL;
+        if (b && !(a->site->op && b->site->op) &&
+            lone_lookalike(b, &sides[SIDE_A], are_related) == a)
+            strands_pair(a, b, EVIDENCE_PLACE);
+    }
+}
+
+bool match_by_place(struct strands sides[SIDE_COUNT], struct error *error) {
+    for (size_t side = 0; side < SIDE_COUNT; side++) {
+        if (!link_strands(&sides[side], error))
+            return false;
+        vouch(&sides[side]);
+    }
+    for (size_t i = 0; i < sides[SIDE_A].all.count; i++) {
+        struct strand *a = sides[SIDE_A].all.items[i];
+        struct strand *b = is_open(a) ? best_for(a) : NULL;
+        if (b && best_for(b) == a)
+            strands_pair(a, b, EVIDENCE_PLACE);
+        if (a->partner && !a->is_backward)
+            pair_weights(a, a->partner);
+    }
+    match_without_graph(sides);
+    return true;
+}

@@ -1,0 +1,35 @@
+/* Gives the roots among two dumps' strands their partners. What is ambiguous gets none. */
+#pragma once
+
+#include "diff/map_file.h"
+#include "diff/strands.h"
+
+/* Pairs those whose first records are within `leeway` of each other. */
+void match_by_values(struct strands sides[SIDE_COUNT], double leeway);
+
+/* Then pairs those that differ, but stand in the same place among the ones that are paired. */
+bool match_by_place(struct strands sides[SIDE_COUNT], struct error *error);
+
+static inline void strands_pair(struct strand *a, struct strand *b, enum evidence evidence) {
+    a->partner = b;
+    b->partner = a;
+    a->evidence = b->evidence = evidence;
+}
+
+/* The best of some candidates. A zeroed one has been offered none. */
+struct best_strand {
+    struct strand *strand;
+    uint64_t score;
+    bool is_tied;
+};
+
+/* A score of 0 is no candidate. Of those that tie, the earliest is kept. */
+static inline void best_strand_offer(struct best_strand *best, struct strand *strand,
+                                     uint64_t score) {
+    if (score > best->score) {
+        *best = (struct best_strand){strand, score, false};
+    } else if (score && score == best->score && strand != best->strand) {
+        best->is_tied = true;
+        best->strand = strand->items[0] < best->strand->items[0] ? strand : best->strand;
+    }
+}

@@ -1,0 +1,74 @@
+/* The tensors of one dump that a line of a map can name, each with sketches of its first records.
+ */
+#pragma once
+
+#include "diff/sketch.h"
+#include "graph/traits.h"
+#include "lineage/listing.h"
+
+enum { MOST_SKETCHES = 4 };
+
+enum evidence { EVIDENCE_NONE, EVIDENCE_VALUES, EVIDENCE_PLACE };
+
+struct strand {
+    const struct site *site; /* of its first record */
+    int64_t nth;             /* of an eager op; else 0 */
+    int64_t count;           /* of its records */
+    uint32_t items[MOST_SKETCHES];
+    size_t sketch_count;
+    struct sketch *sketches;
+    unsigned traits;
+    bool is_floating, is_selected;
+    bool is_distinctive; /* its values could hardly be another tensor's by chance */
+    /* What a condition must test, to tell it from the other strands of its name. */
+    bool needs_kind, needs_graph, needs_line, needs_file, needs_nth;
+    struct strand *root; /* what it is an alias of, or itself */
+    /* The rest is for roots. */
+    struct strand *partner;
+    enum evidence evidence;
+    size_t best_agreement;
+    ARRAY(struct strand *) inputs, consumers;
+    bool is_vouched_for; /* something computed from it agrees with the other dump */
+    bool is_backward;
+};
+
+/* Zeroed but for the first two fields, it is empty. */
+struct strands {
+    const struct listing *listing;
+    int64_t first_step;
+    ARRAY(struct strand *) all;     /* in order of time */
+    ARRAY(struct strand *) by_norm; /* those that have sketches, by size and then by norm */
+    ARRAY(struct strand *) by_item; /* NULL for a record that is in none */
+    double rounding;                /* the default rtol of its coarsest dtype */
+    bool lacks_norms;
+    struct map by_key;
+    struct arena arena;
+};
+
+struct strand_range {
+    struct strand *const *items;
+    size_t count;
+};
+
+/* A listing's visitor; it needs NEEDS_NTH. */
+bool strands_visit(void *strands, const struct record *record, uint32_t item, struct error *error);
+
+/* Once the listing is read: makes the sketches, and finds the aliases. */
+bool strands_finish(struct strands *strands, struct error *error);
+
+/* The strands whose first record may be within `leeway` of the sketch; none if there are very many.
+ */
+struct strand_range strands_near(const struct strands *strands, const struct sketch *sketch,
+                                 double leeway);
+
+/* For how many records, from the first on, two strands stay within `leeway` of each other. */
+size_t strand_agreement(const struct strand *a, const struct strand *b, double leeway);
+
+/* Whether their ops do the same job. */
+bool strands_are_kin(const struct strand *a, const struct strand *b);
+
+static inline bool strand_is_variable(const struct strand *strand) {
+    return strand->traits & TRAIT_READS;
+}
+
+void strands_release(struct strands *strands);

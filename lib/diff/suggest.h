@@ -1,0 +1,22 @@
+/* Proposes the lines of a map, from shapes, values and order. */
+#pragma once
+
+#include "diff/diff.h"
+#include "diff/strands.h"
+
+struct suggestion {
+    const char *cells[SIDE_COUNT]; /* NODE:SLOT, perhaps with " if EXPR" */
+    enum evidence evidence;
+};
+
+/* A zeroed list is empty. */
+struct suggestions {
+    ARRAY(struct suggestion) list; /* in A's order */
+    int64_t candidates;            /* A's selected tensors that tell something of their values */
+    struct arena arena;
+};
+
+/* In place of diff_list and diff_compare. */
+bool diff_suggest(struct diff *diff, struct suggestions *suggestions, struct error *error);
+
+void suggestions_release(struct suggestions *suggestions);

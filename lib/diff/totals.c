@@ -1,0 +1,57 @@
+#include "diff/totals.h"
+
+#include <math.h>
+
+void step_total_merge(struct step_total *total, const struct step_total *other) {
+    total->compared += other->compared;
+    total->differing += other->differing;
+    total->max_abs = fmax(total->max_abs, other->max_abs);
+}
+
+static bool add_to_step(struct totals *totals, struct step_total added, struct error *error) {
+    const size_t count = totals->steps.count;
+    if (!count || totals->steps.items[count - 1].step != added.step)
+        return ARRAY_PUSH(totals->steps, added, error);
+    step_total_merge(&totals->steps.items[count - 1], &added);
+    return true;
+}
+
+bool totals_add(struct totals *totals, const struct pairing *pairing, const struct pair *pair,
+                const struct outcome *outcome, const int64_t sizes[SIDE_COUNT],
+                struct error *error) {
+    int64_t steps[SIDE_COUNT] = {0};
+    totals->counts[outcome->status]++;
+    for (size_t side = 0; side < SIDE_COUNT; side++) {
+        if (pair->items[side] == NO_ITEM)
+            continue;
+        steps[side] = pairing->listings[side].items.items[pair->items[side]].step;
+        totals->records[side]++;
+        totals->elements[side] += (double)MAX(sizes[side], 0);
+    }
+    if (outcome->status == PAIR_INCOMPARABLE && outcome->may_be_numeric && !totals->untold++)
+        totals->first_untold = *pair;
+    if (outcome->status != PAIR_EQUAL && outcome->status != PAIR_DIFFERS)
+        return true;
+    totals->on_statistics += outcome->basis == BASIS_STATISTICS;
+    totals->out_of_step += !pairing->by_step && steps[SIDE_A] != steps[SIDE_B];
+    totals->needed_rtol = MAX(totals->needed_rtol, outcome->needed_rtol);
+    totals->needed_atol = MAX(totals->needed_atol, outcome->needed_atol);
+    totals->max_abs = fmax(totals->max_abs, outcome->max_abs);
+    const struct step_total added = {steps[SIDE_A], 1, outcome->status == PAIR_DIFFERS,
+                                     outcome->max_abs};
+    return add_to_step(totals, added, error);
+}
+
+static int by_step(const void *left, const void *right) {
+    return COMPARE(((const struct step_total *)left)->step,
+                   ((const struct step_total *)right)->step);
+}
+
+void totals_finish(struct totals *totals) {
+    const size_t count = totals->steps.count;
+    struct error unused; /* the array only shrinks */
+    ARRAY_SORT(totals->steps, by_step);
+    totals->steps.count = 0;
+    for (size_t i = 0; i < count; i++)
+        add_to_step(totals, totals->steps.items[i], &unused);
+}

@@ -1,0 +1,240 @@
+#include "lineage/listing.h"
+
+#include "graph/traits.h"
+
+/* What is known of an eager tensor. */
+struct eager_tensor {
+    int64_t key[2]; /* its run and its id */
+    uint32_t producer;
+    bool is_variable;
+};
+
+struct lister {
+    struct listing *listing;
+    struct map tensors;
+    ARRAY(struct eager_tensor *) outputs; /* of the last call */
+    struct trait_cache traits;
+    struct arena arena;
+    struct error *error;
+};
+
+static struct eager_tensor *eager_tensor(struct lister *lister, const struct run *run, int64_t id) {
+    const struct eager_tensor unseen = {{run->id, id}, NO_ITEM, false};
+    struct eager_tensor *tensor = map_get(&lister->tensors, unseen.key, sizeof unseen.key);
+    if (tensor)
+        return tensor;
+    tensor = (void *)arena_copy(&lister->arena, &unseen, sizeof unseen, lister->error);
+    return tensor &&
+                   map_put(&lister->tensors, tensor->key, sizeof tensor->key, tensor, lister->error)
+               ? tensor
+               : NULL;
+}
+
+/* A function may write any variable that it is given. */
+static bool link_call(struct lister *lister, const struct entry *entry, uint32_t item) {
+    struct listing *listing = lister->listing;
+    const struct call *call = entry->detail;
+    const struct site *site = entry->record.site;
+    struct traits traits;
+    if (!traits_of(&lister->traits, site->op, &traits, lister->error) ||
+        !ARRAY_PUSH(listing->calls, item, lister->error))
+        return false;
+    listing->items.items[item].locator = listing->producers.count;
+    listing->items.items[item].position = (uint32_t)call->input_count;
+    for (size_t i = 0; i < call->input_count; i++) {
+        struct eager_tensor *input = eager_tensor(lister, entry->record.run, call->input_ids[i]);
+        if (!input || !ARRAY_PUSH(listing->producers, input->producer, lister->error))
+            return false;
+        input->is_variable |= !i && traits.flags & (TRAIT_READS | TRAIT_WRITES);
+        if (input->is_variable && (traits.flags & TRAIT_WRITES || site->graph_name))
+            input->producer = item;
+    }
+    lister->outputs.count = 0;
+    for (size_t i = 0; i < call->output_count; i++) {
+        struct eager_tensor *output = eager_tensor(lister, entry->record.run, call->output_ids[i]);
+        if (!output || !ARRAY_PUSH(lister->outputs, output, lister->error))
+            return false;
+        output->producer = item;
+        output->is_variable = text_is(site->op, "VarHandleOp");
+    }
+    return true;
+}
+
+static void link_output(struct lister *lister, uint32_t item) {
+    const struct listing *listing = lister->listing;
+    struct listed *output = &listing->items.items[item];
+    const size_t slot = (size_t)output->site->name->slot;
+    if (output->site->kind != KIND_EAGER || slot >= lister->outputs.count ||
+        lister->outputs.items[slot]->key[0] != output->run)
+        return;
+    output->call = listing->calls.items[listing->calls.count - 1];
+    lister->outputs.items[slot]->producer = item;
+}
+
+static bool add_item(struct lister *lister, const struct entry *entry) {
+    struct listing *listing = lister->listing;
+    const struct record *record = &entry->record;
+    const uint32_t item = (uint32_t)listing->items.count;
+    if (item == INT32_MAX || record->ordinal > INT32_MAX)
+        return FAIL(lister->error, FAULT_FATAL, "more than %d records", INT32_MAX);
+    const struct listed listed = {
+        .site = record->site,
+        .locator = record->locator,
+        .step = record->step,
+        .ordinal = (uint32_t)record->ordinal,
+        .index = (uint32_t)record->index,
+        .member = record->member,
+        .run = record->run->id,
+        .position = record->position,
+        .call = NO_ITEM,
+        .kibibytes = (uint32_t)MIN(record->bytes >> 10, UINT32_MAX),
+        .is_call = entry->kind == ENTRY_CALL,
+        .is_lost = entry->kind == ENTRY_PROBLEM,
+        .is_selected = entry->kind != ENTRY_CALL,
+        .slot_unknown = record->slot_unknown,
+    };
+    if (!ARRAY_PUSH(listing->items, listed, lister->error))
+        return false;
+    if (listed.is_call)
+        return link_call(lister, entry, item);
+    link_output(lister, item);
+    if (!ARRAY_COVER(listing->counts, record->site->name->id, lister->error))
+        return false;
+    listing->counts.items[record->site->name->id]++;
+    return true;
+}
+
+static bool group_by_name(struct listing *listing, struct error *error) {
+    listing->name_count = listing->dump->catalog.names.count;
+    listing->by_name =
+        arena_array(&listing->arena, listing->name_count, sizeof *listing->by_name, error);
+    uint32_t *grouped = arena_array(&listing->arena, listing->items.count, sizeof *grouped, error);
+    if (!listing->by_name || !grouped || !ARRAY_COVER(listing->counts, listing->name_count, error))
+        return false;
+    for (size_t id = 0, start = 0; id < listing->name_count; id++) {
+        listing->by_name[id].items = grouped + start;
+        start += (size_t)listing->counts.items[id];
+    }
+    for (uint32_t item = 0; item < listing->items.count; item++) {
+        if (listing->items.items[item].is_call)
+            continue;
+        struct series *series = &listing->by_name[listing->items.items[item].site->name->id];
+        grouped[(size_t)(series->items - grouped) + series->count++] = item;
+    }
+    return true;
+}
+
+static bool take_entries(struct lister *lister, struct scan *scan, struct listing_visitor visitor) {
+    struct listing *listing = lister->listing;
+    for (struct entry *entry; scan_next(scan, &entry, lister->error);) {
+        if (!entry)
+            return true;
+        if (entry->kind == ENTRY_PROBLEM)
+            listing->report(listing->context, entry->problem);
+        if (!entry->record.site)
+            continue;
+        const uint32_t item = (uint32_t)listing->items.count;
+        if (!add_item(lister, entry) ||
+            (visitor.visit && entry->kind != ENTRY_CALL &&
+             !visitor.visit(visitor.context, &entry->record, item, lister->error)))
+            return false;
+    }
+    return false;
+}
+
+bool listing_read(struct listing *listing, const struct selection *selection,
+                  struct listing_visitor visitor, struct error *error) {
+    const struct selection everything = {.step_at = selection->step_at};
+    const struct query query = {.selection = &everything,
+                                .needs = visitor.needs,
+                                .is_for_linking = true,
+                                .wants_whole_records = visitor.visit != NULL,
+                                .on_progress = listing->on_progress};
+    struct lister lister = {.listing = listing, .error = error};
+    struct scan *scan = scan_open(listing->dump, &query, error);
+    const bool ok = scan && take_entries(&lister, scan, visitor);
+    scan_close(scan);
+    map_release(&lister.tensors);
+    free(lister.outputs.items);
+    trait_cache_release(&lister.traits);
+    arena_release(&lister.arena);
+    return ok && group_by_name(listing, error);
+}
+
+/* Ordinals are places, except in rows from a pipe. A dump that is still written has more by now. */
+static struct listed *find_record(const struct listing *listing, const struct record *record) {
+    const uint32_t id = record->site->name->id;
+    const struct series series =
+        id < listing->name_count ? listing->by_name[id] : (struct series){0};
+    const size_t guess = (size_t)record->ordinal < series.count ? (size_t)record->ordinal : 0;
+    for (size_t i = 0; i < series.count; i++) {
+        struct listed *listed = &listing->items.items[series.items[(guess + i) % series.count]];
+        if (listed->ordinal == record->ordinal && listed->locator == record->locator)
+            return listed;
+    }
+    return NULL;
+}
+
+bool listing_select(struct listing *listing, const struct selection *selection,
+                    struct targets *targets, struct error *error) {
+    const struct query query = {
+        .selection = selection, .targets = {targets}, .on_progress = listing->on_progress};
+    if (selection_takes_all(selection) && !targets)
+        return true;
+    for (size_t i = 0; i < listing->items.count; i++)
+        listing->items.items[i].is_selected = false;
+    struct scan *scan = scan_open(listing->dump, &query, error);
+    struct entry *entry = NULL;
+    bool ok = scan != NULL;
+    while (ok && (ok = scan_next(scan, &entry, error)) && entry) {
+        struct listed *listed = entry->record.site ? find_record(listing, &entry->record) : NULL;
+        /* Damage that shows only in the values is met again when they are read. */
+        if (listed && !listed->is_lost)
+            listed->is_selected = true;
+    }
+
+    scan_close(scan);
+    return ok;
+}
+
+bool listing_reload(const struct listing *listing, struct workspace *workspace, uint32_t item,
+                    struct record *record, struct error *error) {
+    const struct listed *listed = &listing->items.items[item];
+    const struct run *run = listing->dump->runs.items[listed->run];
+    record_init(record, run, listed->member);
+    record->site = listed->site;
+    record->locator = listed->locator;
+    record->position = listed->position;
+    const bool ok = listed->is_lost || run->source->reload(run->source, workspace, record, error);
+    record->ordinal = listed->ordinal;
+    record->step = listed->step;
+    record->index = listed->index == NO_ITEM ? UNKNOWN : (int64_t)listed->index;
+    record->slot_unknown = listed->slot_unknown;
+    return ok;
+}
+
+void listing_explain(const struct listing *listing, const struct target *target,
+                     struct error *error) {
+    target_explain(target, &listing->dump->catalog, listing->counts.items, listing->name_count,
+                   error);
+}
+
+size_t series_rank(struct series series, uint32_t item) {
+    size_t low = 0;
+    for (size_t high = series.count; low < high;) {
+        const size_t middle = low + (high - low) / 2;
+        if (series.items[middle] < item)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+void listing_release(struct listing *listing) {
+    free(listing->items.items);
+    free(listing->calls.items);
+    free(listing->producers.items);
+    free(listing->counts.items);
+    arena_release(&listing->arena);
+}
