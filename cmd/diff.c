@@ -9,6 +9,7 @@ enum { MOST_LINES_EXPLAINED = 10 };
 static struct diff_options options = {.selection = &settings.selection};
 static const char *map_path;
 static bool suggests, quiet;
+static char lost_history[sizeof(struct error)]; /* a sign that a dump is not the whole run */
 
 static bool take_bound(const struct flag *flag, const char *argument, struct error *error) {
     return tolerances_set(flag->target, text_is(flag->name, "rtol") ? BOUND_RTOL : BOUND_ATOL,
@@ -99,7 +100,8 @@ static void take_problem(void *context, const struct problem *problem) {
     (void)context;
     report_problem(problem);
     if (text_is(problem->kind, "truncated"))
-        note("%s: warning: %s", problem->file, problem->message);
+        snprintf(lost_history, sizeof lost_history, "%s: warning: %s", problem->file,
+                 problem->message);
 }
 
 /* False for a pipe with no rows, and after trouble. */
@@ -163,6 +165,10 @@ static bool compare(struct diff *diff, struct table *table) {
     require(diff_compare(diff, &error), &error);
     for (size_t i = 0; !quiet && i < diff->rows.count; i++)
         print_diff_row(table, diff, &diff->rows.items[i]);
+    const struct totals *totals = &diff->totals;
+    if (*lost_history &&
+        (totals->counts[PAIR_ONLY_A] || totals->counts[PAIR_ONLY_B] || totals->out_of_step))
+        note("%s", lost_history);
     return print_diff_summary(diff);
 }
 

@@ -185,10 +185,12 @@ static void print_needed_tolerance(const struct totals *totals) {
     if (isinf(totals->needed_atol))
         note("no tolerance would pass");
     else if (isinf(totals->needed_rtol))
-        note("the smallest tolerance that passes is --atol %.2g", rounded_up(totals->needed_atol));
-    else if (totals->max_abs > 0 || totals->counts[PAIR_DIFFERS])
-        note("the smallest tolerance that passes is --rtol %.2g, or --atol %.2g",
+        note("smallest tolerance that passes: --atol %g", rounded_up(totals->needed_atol));
+    else if (totals->needed_rtol > 0 || totals->needed_atol > 0)
+        note("smallest tolerance that passes: --rtol %g or --atol %g, with the other as it is",
              rounded_up(totals->needed_rtol), rounded_up(totals->needed_atol));
+    else if (totals->max_abs > 0)
+        note("smallest tolerance that passes: --rtol 0 --atol %g", rounded_up(totals->max_abs));
 }
 
 static void print_counts(const struct diff *diff) {

@@ -119,7 +119,7 @@ static void compare_statistics(struct outcome *outcome, const struct record *lef
 static double find_scale(const struct difference *difference, double cosine, double rounding) {
     const double scale = difference->ab / difference->aa, leeway = MIN(10 * rounding, 0.02);
     const bool fits = 1 - cosine * cosine <= leeway * leeway && isfinite(difference->max_abs);
-    return fits && fabs(scale - 1) > 5 * leeway ? scale : NAN;
+    return fits && fabs(scale - 1) > MAX(5 * leeway, 0.01) ? scale : NAN;
 }
 
 static void take_figures(struct outcome *outcome, const struct difference *difference,

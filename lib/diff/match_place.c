@@ -118,33 +118,51 @@ static void pair_weights(const struct strand *a, const struct strand *b) {
         strands_pair(of_a, of_b, EVIDENCE_PLACE);
 }
 
-/* The strand of this shape that is still open, if there is just one; or the one of this name. */
+/*
+ * Arrays and checkpoints have no graph, and a loss is often the only scalar that follows from the
+ * paired tensors, by ops that only one side records. Those go by name, or else by shape.
+ */
+static uint64_t likeness(const struct strand *a, const struct strand *b, bool are_related) {
+    const bool is_scalar = a->sketches->size == 1, have_graphs = a->site->op && b->site->op;
+    if (!is_open(b) || !sketch_shapes_agree(a->sketches, b->sketches) ||
+        (have_graphs && (!is_scalar || (a->traits | b->traits) & TRAIT_CONSTANT)))
+        return 0;
+    if (text_is(a->site->name->text, b->site->name->text) && a->site->kind != KIND_EAGER)
+        return 2;
+    return have_graphs ? a->follows_pair && b->follows_pair && strands_are_kin(a, b)
+                       : are_related && !is_scalar;
+}
+
 static struct strand *lone_lookalike(const struct strand *strand, const struct strands *others,
-                                     bool by_shape) {
+                                     bool are_related) {
     const struct strand_range same_size =
         strands_near(others, &(struct sketch){.size = strand->sketches->size}, 0);
     struct best_strand best = {0};
-    for (size_t i = 0; i < same_size.count; i++) {
-        struct strand *other = same_size.items[i];
-        if (is_open(other) && sketch_shapes_agree(strand->sketches, other->sketches))
-            best_strand_offer(&best, other,
-                              text_is(strand->site->name->text, other->site->name->text)
-                                  ? 2
-                                  : by_shape && other->sketches->size > 1);
-    }
+    for (size_t i = 0; i < same_size.count; i++)
+        best_strand_offer(&best, same_size.items[i],
+                          likeness(strand, same_size.items[i], are_related));
     return best.is_tied ? NULL : best.strand;
 }
 
-/* Arrays and checkpoints have no graph, so names and shapes are all there is to go by. */
-static void match_without_graph(struct strands *sides) {
-    bool are_related = false;
-    for (size_t i = 0; i < sides[SIDE_A].all.count; i++)
-        are_related |= sides[SIDE_A].all.items[i]->partner != NULL;
+/* Returns whether any is paired. */
+static bool mark_followers(const struct strands *strands) {
+    bool has_pair = false;
+    for (size_t i = 0; i < strands->all.count; i++) {
+        struct strand *strand = strands->all.items[i];
+        has_pair |= strand->partner != NULL;
+        for (size_t k = 0; k < strand->inputs.count; k++)
+            strand->follows_pair |=
+                strand->inputs.items[k]->partner || strand->inputs.items[k]->follows_pair;
+    }
+    return has_pair;
+}
+
+static void match_lookalikes(struct strands *sides) {
+    const bool are_related = mark_followers(&sides[SIDE_A]) && mark_followers(&sides[SIDE_B]);
     for (size_t i = 0; i < sides[SIDE_A].all.count; i++) {
         struct strand *a = sides[SIDE_A].all.items[i];
         struct strand *b = is_open(a) ? lone_lookalike(a, &sides[SIDE_B], are_related) : NULL;
-        if (b && !(a->site->op && b->site->op) &&
-            lone_lookalike(b, &sides[SIDE_A], are_related) == a)
+        if (b && lone_lookalike(b, &sides[SIDE_A], are_related) == a)
             strands_pair(a, b, EVIDENCE_PLACE);
     }
 }
@@ -163,6 +181,6 @@ bool match_by_place(struct strands sides[SIDE_COUNT], struct error *error) {
         if (a->partner && !a->is_backward)
             pair_weights(a, a->partner);
     }
-    match_without_graph(sides);
+    match_lookalikes(sides);
     return true;
 }

@@ -29,7 +29,8 @@ struct strand {
     size_t best_agreement;
     ARRAY(struct strand *) inputs, consumers;
     bool is_vouched_for; /* something computed from it agrees with the other dump */
-    bool is_backward;
+    bool follows_pair;   /* it is computed from something that has a partner */
+    bool is_backward;    /* a gradient, or part of an update */
 };
 
 /* Zeroed but for the first two fields, it is empty. */

@@ -55,7 +55,8 @@ static bool list_suggestions(const struct strands *strands, struct suggestions *
     }
     for (size_t i = 0; i < strands->all.count; i++) {
         const struct strand *a = strands->all.items[i], *b = a->root->partner;
-        if (!a->is_selected || !a->sketch_count)
+        if (!a->is_selected || !a->sketch_count ||
+            (a->traits & TRAIT_CONSTANT && !a->is_distinctive))
             continue;
         suggestions->candidates++;
         if (!b || !can_be_named(a) || !can_be_named(b))

@@ -18,11 +18,11 @@ class Case:
 
     @property
     def is_v1(self) -> bool:
-        return self.name.startswith(("v1/", "faults/session-"))
+        return self.name.startswith(("v1/", "faults/session-", "ports/session"))
 
     @property
     def has_record_key(self) -> bool:
-        return self.turns is None and not self.name.startswith("faults/")
+        return self.turns is None and not self.name.startswith(("faults/", "ports/"))
 
 
 def v1_case(name: str) -> Case:
@@ -40,6 +40,10 @@ def fit_case(name: str, variant: str, turns: int, version: str = CURRENT_VERSION
 def fault_case(name: str, mode: str = "", version: str = CURRENT_VERSION) -> Case:
     program = name.removesuffix(f"-{version}").replace("-", "_")
     return Case(f"faults/{name}", f"faults/{program}.py", (mode,), version, compact=True)
+
+
+def port_case(name: str) -> Case:
+    return Case(f"ports/{name}", "ports.py", (name.replace("-", " "),), compact=True)
 
 
 CASES = [
@@ -122,4 +126,12 @@ CASES = [
     fault_case("session-partial-watch"),
     fault_case("session-clean-square-1.1", version="1.1"),
     fault_case("session-clean-running-max-1.14", version="1.14"),
+    port_case("session"),
+    port_case("eager"),
+    port_case("eager-sigmoid"),
+    port_case("function"),
+    port_case("function-sigmoid"),
+    port_case("function-inserted"),
+    port_case("function-mixed"),
+    port_case("function-sum"),
 ]
