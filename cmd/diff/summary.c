@@ -52,8 +52,10 @@ static void add_field(struct sentence *sentence, const struct record *record, en
     const char *text = value_as_text(&value, buffer);
     if (text)
         add(sentence, "%.500s", text);
+    else if (record->rank == UNKNOWN)
+        add(sentence, "(%" PRId64 " elements)", record->tensor.size);
     else
-        add(sentence, "of %" PRId64 " elements", record->tensor.size);
+        add(sentence, "(%" PRId64 " elements, rank %d)", record->tensor.size, record->rank);
 }
 
 static void add_how(struct sentence *sentence, const struct diff *diff,
@@ -220,11 +222,9 @@ static void print_counts(const struct diff *diff) {
 static void explain_untold(const struct diff *diff) {
     struct sentence sentence = {0};
     add_pair(&sentence, diff, &diff->totals.first_untold);
-    trouble("cannot tell: %" PRId64
-            " numeric pairs have no %s on both sides, first %s; record with "
+    trouble("cannot tell: the dumps lack the %s of %" PRId64 " of the pairs, first %s; record with "
             "FULL_TENSOR or DebugIdentity, or select the others",
-            diff->totals.untold, diff->options->shapes_only ? "shape" : "values or statistics",
-            sentence.text);
+            diff->options->shapes_only ? "shapes" : "values", diff->totals.untold, sentence.text);
 }
 
 static void explain_nothing(const struct diff *diff) {

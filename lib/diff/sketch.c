@@ -48,7 +48,7 @@ bool sketch_make(const struct dump *dump, struct workspace *workspace, struct re
     const struct stats *stats = &record->stats;
     const struct moments *moments = &stats->moments;
     const int64_t size = record->tensor.size;
-    *sketch = (struct sketch){.shape = record->shape, .size = size};
+    *sketch = (struct sketch){.shape = record->shape, .rank = record->rank, .size = size};
     if (!payload_measure(dump, workspace, record, DEPTH_FULL, error))
         return false;
     if (size <= 0 || stats->zero == UNKNOWN)
@@ -74,10 +74,10 @@ bool sketch_make(const struct dump *dump, struct workspace *workspace, struct re
 }
 
 bool sketch_shapes_agree(const struct sketch *a, const struct sketch *b) {
-    return a->size == b->size &&
-           (!a->shape || !b->shape ||
-            (a->shape->rank == b->shape->rank &&
-             !memcmp(a->shape->dims, b->shape->dims, (size_t)a->shape->rank * sizeof(int64_t))));
+    if (a->size != b->size || (a->rank != b->rank && MIN(a->rank, b->rank) != UNKNOWN))
+        return false;
+    return !a->shape || !b->shape ||
+           !memcmp(a->shape->dims, b->shape->dims, (size_t)a->shape->rank * sizeof(int64_t));
 }
 
 static double gap_between(const double *a, const double *b, size_t count, double scale) {

@@ -11,6 +11,7 @@ struct sketch {
     enum sketch_detail detail;
     bool is_uniform; /* all its elements are one number, as far as can be told */
     const struct shape *shape;
+    int rank; /* may be UNKNOWN */
     int64_t size, negative, zero, non_finite;
     double norm;       /* of the finite elements */
     double moments[4]; /* min, max, mean and std */

@@ -150,8 +150,8 @@ static bool is_cast(const struct strand *strand) {
 /* Whether its op only hands on what is elsewhere: an Identity, an argument, a result or a read. */
 static bool is_conduit(const struct strand *strand) {
     const bool is_result = strand->site->kind == KIND_EAGER && strand->site->graph_name;
-    return is_result || is_cast(strand) ||
-           strand->traits & (TRAIT_PASSES | TRAIT_FEED | TRAIT_READS);
+    return is_result || is_cast(strand) || strand_is_variable(strand) ||
+           strand->traits & (TRAIT_PASSES | TRAIT_FEED);
 }
 
 /* The dump may not record the link, so the source is the latest earlier tensor with its values. */
@@ -245,7 +245,7 @@ bool strands_finish(struct strands *strands, struct error *error) {
     ARRAY_SORT(strands->by_norm, by_norm);
     for (size_t i = 0; ok && i < strands->all.count; i++) {
         struct strand *strand = strands->all.items[i];
-        if (strand->sketch_count && is_conduit(strand))
+        if (strand->sketch_count && strand->sketches->detail > DETAIL_SIGNS && is_conduit(strand))
             find_root(strands, strand);
     }
     return ok;

@@ -69,7 +69,7 @@ size_t strand_agreement(const struct strand *a, const struct strand *b, double l
 bool strands_are_kin(const struct strand *a, const struct strand *b);
 
 static inline bool strand_is_variable(const struct strand *strand) {
-    return strand->traits & TRAIT_READS;
+    return (strand->traits & (TRAIT_READS | TRAIT_STASH)) == TRAIT_READS;
 }
 
 void strands_release(struct strands *strands);
