@@ -27,7 +27,7 @@ INCLUDES := -D_GNU_SOURCE -Ilib -Icmd -isystem $(BUILD)/proto
 # With no fused multiply-add, every kernel level rounds alike.
 COMPILE = $(CC) -std=c11 -pthread -fPIC -fvisibility=hidden -ffunction-sections -fdata-sections \
     -ffp-contract=off -MMD -MP $(INCLUDES) $(CPPFLAGS) $(CFLAGS) $(VARIANT_FLAGS)
-LIBS := -lprotobuf-c -lpcre2-8 -ljson-c -lnettle -lm -pthread
+LIBS := -lprotobuf-c -lpcre2-8 -ljson-c -larchive -lzstd -llzma -lbz2 -lz -lnettle -lm -pthread
 STATIC := -static -Wl,--fatal-warnings
 LINK = $(CC) $(CFLAGS) $(VARIANT_FLAGS) $(LDFLAGS) -Wl,--gc-sections
 SANITIZE := BUILD=$(BUILD)/sanitize STATIC= \
@@ -55,7 +55,8 @@ programs: $(PROGRAMS)
 # ---- Set-up
 
 BUILD_PACKAGES := build-essential pkg-config protobuf-c-compiler libprotobuf-c-dev libpcre2-dev \
-    libjson-c-dev libxxhash-dev nettle-dev
+    libjson-c-dev libxxhash-dev nettle-dev libarchive-dev libzstd-dev liblzma-dev libbz2-dev \
+    zlib1g-dev
 TEST_PACKAGES := bats jq bsdutils mandoc zsh fish
 SUDO = $(if $(filter 0,$(shell id -u)),,sudo)
 

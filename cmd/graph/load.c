@@ -25,7 +25,14 @@ static void add_model(struct program *program) {
 }
 
 static void explain_no_graph(const struct dump *dump) {
-    const bool is_traced = dump->runs.count && text_is(dump->runs.items[0]->format, "tfdbg2");
+    const struct run *run = dump->runs.count ? dump->runs.items[0] : NULL;
+    if (run && !run->source->add_to_model && !run->source->list_graphs) {
+        trouble("%s: there is no graph in this format (%s), only values; name a GraphDef, a .meta "
+                "file or a SavedModel folder instead",
+                dump->path, run->format);
+        return;
+    }
+    const bool is_traced = run && text_is(run->format, "tfdbg2");
     trouble("%s: the dump has no graph: %s", dump->path,
             is_traced ? "tfdbg2 records one only for a tf.function that is traced while it is on"
                       : "no _tfdbg_graph_ file is readable, so ops and edges are unknown; name the "

@@ -1,6 +1,29 @@
 #include "base/text.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
+
+int compare_naturally(const char *left, const char *right) {
+    static const char digits[] = "0123456789";
+    const char *a = left, *b = right;
+    while (*a && *b) {
+        if (!isdigit((unsigned char)*a) || !isdigit((unsigned char)*b)) {
+            if (*a != *b)
+                break;
+            a++, b++;
+            continue;
+        }
+        a += strspn(a, "0");
+        b += strspn(b, "0");
+        const size_t a_size = strspn(a, digits), b_size = strspn(b, digits);
+        const int order = a_size == b_size ? memcmp(a, b, a_size) : a_size < b_size ? -1 : 1;
+        if (order)
+            return order;
+        a += a_size;
+        b += b_size;
+    }
+    return *a != *b ? (unsigned char)*a - (unsigned char)*b : strcmp(left, right);
+}
 
 bool is_one_of(const char *text, const char *const *list) {
     while (*list && !text_is(text, *list))

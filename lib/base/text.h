@@ -16,6 +16,14 @@ static inline bool starts_with(const char *text, const char *prefix) {
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
+static inline bool ends_with(const char *text, const char *suffix) {
+    const size_t size = strlen(text), suffix_size = strlen(suffix);
+    return size >= suffix_size && text_is(text + size - suffix_size, suffix);
+}
+
+/* Like strcmp, but a run of digits compares as its number. Only equal texts give 0. */
+int compare_naturally(const char *left, const char *right);
+
 /* Whether `text` is in a list that ends with NULL. */
 bool is_one_of(const char *text, const char *const *list);
 

@@ -16,6 +16,7 @@ enum wire_type { WIRE_VARINT = 0, WIRE_FIXED64 = 1, WIRE_BYTES = 2, WIRE_FIXED32
 #define WIRE_TAG(number, type) ((uint64_t)(number) << 3 | (type))
 #define VARINT_FIELD(number) WIRE_TAG(number, WIRE_VARINT)
 #define FIXED64_FIELD(number) WIRE_TAG(number, WIRE_FIXED64)
+#define FIXED32_FIELD(number) WIRE_TAG(number, WIRE_FIXED32)
 #define BYTES_FIELD(number) WIRE_TAG(number, WIRE_BYTES)
 
 enum { MAX_VARINT_SIZE = 10 };

@@ -106,6 +106,23 @@ struct site *catalog_new_site(struct catalog *catalog, size_t size, const char *
     return site->name ? site : NULL;
 }
 
+static void *make_plain_site(struct catalog *catalog, const void *node, struct error *error) {
+    return catalog_new_site(catalog, sizeof(struct site), node, 0, error);
+}
+
+const struct site *catalog_plain_site(struct catalog *catalog, struct catalog_cache *cache,
+                                      const char *node, struct error *error) {
+    uint8_t key[1 + MAX_NAME_SIZE];
+    const size_t size = strnlen(node, MAX_NAME_SIZE + 1);
+    if (size > MAX_NAME_SIZE) {
+        error_set(error, FAULT_MALFORMED, "a name is longer than %d bytes", MAX_NAME_SIZE);
+        return NULL;
+    }
+    key[0] = KEY_PLAIN_SITE;
+    memcpy(key + 1, node, size);
+    return catalog_intern(catalog, cache, key, 1 + size, make_plain_site, node, error);
+}
+
 static void *take_as_is(struct catalog *catalog, const void *context, struct error *error) {
     (void)catalog, (void)error;
     return *(struct site *const *)context;

@@ -26,6 +26,7 @@ enum key_space {
     KEY_TRACE_SITE,
     KEY_TRACE_PATTERN,
     KEY_EAGER_SITE,
+    KEY_PLAIN_SITE,
 };
 
 /* Runs with the catalog locked. */
@@ -41,6 +42,10 @@ void *catalog_intern(struct catalog *catalog, struct catalog_cache *cache, const
 
 const struct shape *catalog_shape(struct catalog *catalog, struct catalog_cache *cache,
                                   const int64_t *dims, int rank, struct error *error);
+
+/* The site of a tensor that has only a name, of at most MAX_NAME_SIZE bytes, and slot 0. */
+const struct site *catalog_plain_site(struct catalog *catalog, struct catalog_cache *cache,
+                                      const char *node, struct error *error);
 
 /* For makers: a zeroed struct of `size` bytes that begins with a site, with its name and ids. */
 struct site *catalog_new_site(struct catalog *catalog, size_t size, const char *node, int32_t slot,

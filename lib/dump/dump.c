@@ -1,10 +1,25 @@
 #include "dump/dump.h"
 
+#include <limits.h>
+#include <stdio.h>
+
+#include "dump/arrays.h"
+#include "dump/checkpoints.h"
+#include "dump/foreign.h"
+#include "dump/scalars.h"
 #include "dump/v1/v1.h"
 #include "dump/v2/v2.h"
 
-/* Each looks through the store's members, and adds a source for whatever is its own. */
-static bool (*const readers[])(struct dump *dump, struct error *error) = {v1_claim, v2_claim};
+static bool debugger_claim(struct dump *dump, struct error *error) {
+    return v1_claim(dump, error) && v2_claim(dump, error);
+}
+
+/*
+ * Each looks through the store's members, and adds a source for whatever is its own. The first to
+ * find anything has the store: what lies beside a dump is no part of it.
+ */
+static bool (*const readers[])(struct dump *dump, struct error *error) = {
+    debugger_claim, checkpoints_claim, arrays_claim, scalars_claim};
 
 struct dump *dump_new(const char *path, struct store *store, unsigned threads,
                       struct error *error) {
@@ -52,21 +67,42 @@ static bool explain_no_dump(const struct dump *dump, struct error *error) {
     if (dump->problems.count)
         return FAIL(error, FAULT_FATAL, "%s: no dump could be read: %s: %s", dump->path,
                     dump->problems.items[0]->file, dump->problems.items[0]->message);
+    const char *name, *advice = foreign_advice(&dump->workspaces->reader, &name);
+    if (advice && dump->store->named_file)
+        return FAIL(error, FAULT_FATAL, "%s: it is %s", dump->path, advice);
+    if (advice)
+        return FAIL(error, FAULT_FATAL, "%s: no dump in this folder; '%s' is %s", dump->path, name,
+                    advice);
     return FAIL(error, FAULT_FATAL,
-                "%s: %s; expected the tfdbg_events.* files of enable_dump_debug_info, or the "
-                "_tfdbg_* files of a file:// debug URL",
+                "%s: %s; expected the tfdbg_events.* files of enable_dump_debug_info, the "
+                "_tfdbg_* files of a file:// debug URL, a checkpoint, or .npy or .npz files",
                 dump->path,
                 dump->store->named_file ? "not a file of a dump" : "no dump in this folder");
 }
 
-struct dump *dump_open(const char *path, unsigned threads, struct error *error) {
+/* A checkpoint goes by its prefix, which is no file. */
+static struct store *open_operand(const char *path, struct error *error) {
     struct store *store = store_open_path(path, error);
+    char index[PATH_MAX];
+    struct error ignored;
+    if (!store && error->fault == FAULT_MISSING && *path &&
+        snprintf(index, sizeof index, "%s.index", path) < PATH_MAX)
+        store = store_open_path(index, &ignored);
+    return store;
+}
+
+struct dump *dump_open(const char *path, unsigned threads, struct error *error) {
+    struct store *store = open_operand(path, error);
     struct dump *dump = store ? dump_new(path, store, threads, error) : NULL;
     if (!dump)
         return NULL;
     bool ok = report_unlisted_folders(dump, error);
-    for (size_t i = 0; ok && i < COUNT_OF(readers); i++)
+    const size_t unlisted = dump->problems.count;
+    for (size_t i = 0; ok && i < COUNT_OF(readers); i++) {
         ok = readers[i](dump, error);
+        if (dump->sources.count || dump->problems.count > unlisted)
+            break;
+    }
     if (ok && (dump->sources.count || explain_no_dump(dump, error)))
         return dump;
     dump_close(dump);

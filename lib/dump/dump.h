@@ -43,6 +43,13 @@ struct dump_graphs {
     ARRAY(struct dump_graph) list;
 };
 
+/* Where a source has put a record's values: in the window of the reader that it was given. */
+struct staging {
+    struct tensor tensor;
+    bool is_unverified; /* the span's masked CRC32C has yet to be compared with `checksum` */
+    uint32_t checksum;
+};
+
 /* Records of one format that are read together. */
 struct source {
     /* The request outlives the stream. */
@@ -57,11 +64,22 @@ struct source {
     bool (*add_to_model)(struct source *source, struct model *model, struct error *error);
     void (*free)(struct source *source);
     struct dump *dump;
+    /* For a record with ENCODING_STAGED. Any thread may call it. NULL if there are none. */
+    bool (*stage)(const struct source *source, const struct record *record,
+                  struct member_reader *reader, struct staging *staging, struct error *error);
+};
+
+/* The record that a reader was last staged for, since staging may take a pass over the values. */
+struct staged {
+    const struct source *source;
+    uint64_t locator, openings;
+    struct staging staging;
 };
 
 /* What each thread reads with. */
 struct workspace {
     struct member_reader reader, second_reader;
+    struct staged staged, second_staged;
     struct catalog_cache cache;
     struct tfrecord_chunk chunk;
     /* The last TFRecord tested, since each output of a call would test it again. */

@@ -72,7 +72,7 @@ static bool finish_verifying(struct member_reader *reader, struct span span, str
     if (!member_finish_checksum(reader, &sum, error))
         return false;
     const uint8_t *stored = window_at(&reader->window, span.offset + span.size, sizeof sum, error);
-    return stored && (load_u32(stored) == tfrecord_mask(sum) || fail_checksum(error));
+    return stored && (load_u32(stored) == crc32c_mask(sum) || fail_checksum(error));
 }
 
 bool payload_verify(const struct dump *dump, struct member_reader *reader, struct span span,
@@ -104,12 +104,79 @@ static bool conclude_verifying(struct workspace *workspace, struct member_reader
     return passed;
 }
 
+/* Leaves the checksum, if there is one, for the caller to take. */
+static struct staging *stage(struct workspace *workspace, struct member_reader *reader,
+                             const struct record *record, struct error *error) {
+    const struct source *source = record->run->source;
+    struct staged *last =
+        reader == &workspace->reader ? &workspace->staged : &workspace->second_staged;
+    if (last->source == source && last->locator == record->locator &&
+        last->openings == reader->openings)
+        return &last->staging;
+    *last = (struct staged){.locator = record->locator};
+    if (!source->stage(source, record, reader, &last->staging, error))
+        return NULL;
+    last->source = source;
+    last->openings = reader->openings;
+    return &last->staging;
+}
+
+static void start_staged_checksum(const struct dump *dump, struct member_reader *reader,
+                                  const struct staging *staging) {
+    if (staging->is_unverified)
+        member_start_checksum(reader, dump->crc32c, staging->tensor.span);
+}
+
+static bool finish_staged_checksum(struct member_reader *reader, struct staging *staging,
+                                   struct error *error) {
+    uint32_t sum;
+    if (!staging->is_unverified)
+        return true;
+    if (!member_finish_checksum(reader, &sum, error))
+        return false;
+    staging->is_unverified = crc32c_mask(sum) != staging->checksum;
+    return !staging->is_unverified || fail_checksum(error);
+}
+
+static bool measure_staged(const struct dump *dump, struct workspace *workspace,
+                           struct record *record, enum depth depth, struct error *error) {
+    struct member_reader *reader = &workspace->reader;
+    struct staging *staging = stage(workspace, reader, record, error);
+    if (!staging)
+        return false;
+    struct record measured = *record;
+    measured.tensor = staging->tensor;
+    start_staged_checksum(dump, reader, staging);
+    const bool ok = payload_measure_in(dump, &reader->window, &measured, depth, error);
+    if (!finish_staged_checksum(reader, staging, error) || !ok)
+        return false;
+    record->stats = measured.stats;
+    record->measured = measured.measured;
+    record->unverified.size = 0;
+    return true;
+}
+
+static bool open_staged(const struct dump *dump, struct workspace *workspace,
+                        struct member_reader *reader, const struct record *record,
+                        struct values *values, struct error *error) {
+    struct staging *staging = stage(workspace, reader, record, error);
+    if (!staging)
+        return false;
+    start_staged_checksum(dump, reader, staging);
+    if (!finish_staged_checksum(reader, staging, error))
+        return false;
+    values_open(values, &reader->window, &staging->tensor);
+    return true;
+}
+
 bool payload_measure(const struct dump *dump, struct workspace *workspace, struct record *record,
                      enum depth depth, struct error *error) {
     struct member_reader *reader = &workspace->reader;
     bool unverified;
     if (record->measured >= depth)
         return true;
+    if (record->tensor.encoding == ENCODING_STAGED)
+        return measure_staged(dump, workspace, record, depth, error);
     if (!open_record(workspace, reader, record, &unverified, error))
         return false;
     if (unverified)
@@ -128,6 +195,8 @@ static bool open_values(const struct dump *dump, struct workspace *workspace,
                         struct member_reader *reader, const struct record *record,
                         struct values *values, struct error *error) {
     bool unverified;
+    if (record->tensor.encoding == ENCODING_STAGED)
+        return open_staged(dump, workspace, reader, record, values, error);
     if (!open_record(workspace, reader, record, &unverified, error))
         return false;
     if (unverified) {

@@ -42,8 +42,8 @@ struct run {
     const char *format;
     const char *version; /* of TensorFlow; NULL if not recorded */
     uint32_t id;
-    bool is_in_order;   /* false only for rows, which keep the order that they came in */
-    int64_t step_count; /* UNKNOWN where steps are inferred while reading */
+    bool is_in_order;               /* false where steps may go back: in rows and in event files */
+    int64_t step_count;             /* UNKNOWN where steps are inferred while reading */
     const struct site *step_marker; /* what starts an inferred step, once one has started */
 };
 
@@ -76,8 +76,8 @@ struct record {
     uint32_t variable; /* that an eager op read, by a number that is not 0 */
     struct tensor tensor;
 
-    struct span
-        unverified; /* the TFRecord around the values, if its checksum is yet to be tested */
+    struct span unverified; /* the TFRecord or zip entry around the values, if its checksum is yet
+                               to be tested */
     enum depth measured;
     double change; /* NaN unless asked for and known */
     struct stats stats;

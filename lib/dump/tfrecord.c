@@ -50,7 +50,7 @@ static void jump_to(struct walk *walk, uint64_t offset) {
 }
 
 static bool is_header(crc32c_function *crc32c, const uint8_t *bytes) {
-    return tfrecord_mask(crc32c(0, bytes, sizeof(uint64_t))) == load_u32(bytes + sizeof(uint64_t));
+    return crc32c_mask(crc32c(0, bytes, sizeof(uint64_t))) == load_u32(bytes + sizeof(uint64_t));
 }
 
 /* After a spoiled length, the next record is the next place where a length passes its checksum. */

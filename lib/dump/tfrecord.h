@@ -16,10 +16,6 @@ enum {
     LARGEST_CHUNK = 256 << 10,
 };
 
-static inline uint32_t tfrecord_mask(uint32_t crc) {
-    return ((crc >> 15) | (crc << 17)) + 0xa282ead8u;
-}
-
 struct tfrecord {
     struct span data;
     const uint8_t *bytes; /* the data and its checksum; NULL if the record is large */
@@ -58,7 +54,7 @@ static inline bool tfrecord_open_in_place(const struct tfrecord *record, crc32c_
                                           struct window *window, struct error *error) {
     const size_t size = record->data.size;
     *window = (struct window){record->bytes, record->data.offset, size + TFRECORD_FOOTER, NULL};
-    return tfrecord_mask(crc32c(0, record->bytes, size)) == load_u32(record->bytes + size) ||
+    return crc32c_mask(crc32c(0, record->bytes, size)) == load_u32(record->bytes + size) ||
            FAIL(error, FAULT_CHECKSUM, "its checksum is wrong");
 }
 

@@ -14,11 +14,15 @@ static void sum_window(struct member_reader *reader) {
     *left = (struct span){left->offset + size, left->size - size};
 }
 
+static const struct store *open_store(const struct member_reader *reader) {
+    return reader->spool ? reader->spool : reader->store;
+}
+
 static bool fill(struct member_reader *reader, struct span span, struct error *error) {
     struct window *window = &reader->window;
+    const struct store *store = open_store(reader);
     window->start = span.offset;
-    if (!reader->store->ops->read(reader->store, reader->handle, span, reader->buffer,
-                                  &window->size, error)) {
+    if (!store->ops->read(store, reader->handle, span, reader->buffer, &window->size, error)) {
         window->size = 0;
         return false;
     }
@@ -72,15 +76,15 @@ static bool slide(struct window *window, uint64_t offset, size_t size, struct er
 
 static void close_member(struct member_reader *reader) {
     if (reader->is_open)
-        reader->store->ops->close(reader->handle);
+        open_store(reader)->ops->close(reader->handle);
+    store_free(reader->spool);
+    reader->spool = NULL;
     reader->is_open = false;
+    reader->openings++;
 }
 
-bool member_open(struct member_reader *reader, uint32_t member, struct error *error) {
-    reader->unsummed.size = 0;
-    if (reader->is_open && reader->member == member)
-        return true;
-    close_member(reader);
+static bool open_member(struct member_reader *reader, uint32_t member, struct error *error) {
+    const struct store *store = open_store(reader);
     if (!reader->buffer)
         reader->buffer = aligned_alloc(ALIGNMENT, BUFFER_SIZE);
     if (!reader->buffer)
@@ -88,16 +92,39 @@ bool member_open(struct member_reader *reader, uint32_t member, struct error *er
     reader->window = (struct window){.bytes = reader->buffer, .slide = slide};
     reader->read_ahead = FIRST_READ;
     reader->member = member;
-    reader->is_open = reader->store->ops->open(reader->store, member, &reader->handle, error);
+    reader->is_open = store->ops->open(store, member, &reader->handle, error);
     return reader->is_open;
+}
+
+bool member_open(struct member_reader *reader, uint32_t member, struct error *error) {
+    reader->unsummed.size = 0;
+    if (reader->is_open && reader->member == member && !reader->spool)
+        return true;
+    close_member(reader);
+    return open_member(reader, member, error);
+}
+
+bool member_open_spool(struct member_reader *reader, struct store *spool, struct error *error) {
+    reader->unsummed.size = 0;
+    close_member(reader);
+    reader->spool = spool;
+    return open_member(reader, 0, error);
+}
+
+bool member_read(struct member_reader *reader, struct span span, uint8_t *bytes,
+                 struct error *error) {
+    const struct store *store = open_store(reader);
+    size_t got;
+    return store->ops->read(store, reader->handle, span, bytes, &got, error) &&
+           (got == span.size || fail_as_cut(error));
 }
 
 bool member_size(struct member_reader *reader, uint64_t *size, struct error *error) {
     if (!fill(reader, (struct span){0, FIRST_READ}, error))
         return false;
+    const struct store *store = open_store(reader);
     *size = reader->window.size;
-    return *size < FIRST_READ ||
-           reader->store->ops->size(reader->store, reader->handle, size, error);
+    return *size < FIRST_READ || store->ops->size(store, reader->handle, size, error);
 }
 
 void member_start_checksum(struct member_reader *reader, crc32c_function *crc32c,

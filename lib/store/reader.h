@@ -9,6 +9,8 @@
 struct member_reader {
     struct window window;
     const struct store *store;
+    struct store *spool; /* if not NULL, it is what is open, and the reader owns it */
+    uint64_t openings;   /* tells a caller whether what it opened is still open */
     bool is_open;
     uint32_t member;
     int handle;
@@ -22,6 +24,13 @@ struct member_reader {
 
 /* Does nothing if that member is the open one. */
 bool member_open(struct member_reader *reader, uint32_t member, struct error *error);
+
+/* Opens a finished spool in place of a member. Takes it, also on failure. */
+bool member_open_spool(struct member_reader *reader, struct store *spool, struct error *error);
+
+/* Reads a range of any size straight into `bytes`, past the window. */
+bool member_read(struct member_reader *reader, struct span span, uint8_t *bytes,
+                 struct error *error);
 
 /* Reads the member's first bytes too, which for a small one costs no more. */
 bool member_size(struct member_reader *reader, uint64_t *size, struct error *error);

@@ -1,5 +1,7 @@
 #include "store/store.h"
 
+#include "base/text.h"
+
 struct store *store_new(const struct store_ops *ops, size_t size, struct error *error) {
     struct store *store = calloc(1, size);
     if (!store) {
@@ -33,6 +35,31 @@ bool store_add_member(struct store *store, uint32_t folder, const char *name, st
     const struct member member = {arena_string(&store->arena, name, error), folder};
     return member.name && has_room(store->members.count, error) &&
            ARRAY_PUSH(store->members, member, error);
+}
+
+bool is_litter_path(const char *path) {
+    for (const char *part = path; *part; part += *part == '/') {
+        const char *end = strchrnul(part, '/');
+        if (starts_with(part, "._") ||
+            (starts_with(part, "__MACOSX") && end == part + strlen("__MACOSX")))
+            return true;
+        part = end;
+    }
+    return false;
+}
+
+bool store_is_litter(const struct store *store, uint32_t member) {
+    const struct member *named = &store->members.items[member];
+    return is_litter_path(named->name) || is_litter_path(store->folders.items[named->folder].path);
+}
+
+bool store_named_member(const struct store *store, uint32_t *member) {
+    for (*member = 0; store->named_file && *member < store->members.count; ++*member) {
+        const struct member *named = &store->members.items[*member];
+        if (!named->folder && text_is(named->name, store->named_file))
+            return true;
+    }
+    return false;
 }
 
 char *store_path_in(const struct store *store, uint32_t folder, const char *name,

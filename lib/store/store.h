@@ -53,6 +53,13 @@ uint64_t store_appended(const struct store *store);
 
 void store_free(struct store *store);
 
+/* Whether a path from the top is of what macOS adds to folders and zips: ._NAME, or __MACOSX. */
+bool is_litter_path(const char *path);
+bool store_is_litter(const struct store *store, uint32_t member);
+
+/* The member that the user named. False if the store is of a whole folder. */
+bool store_named_member(const struct store *store, uint32_t *member);
+
 /* The path of `name` in a folder, for messages. */
 char *store_path_in(const struct store *store, uint32_t folder, const char *name,
                     struct arena *arena, struct error *error);

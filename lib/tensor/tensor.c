@@ -20,7 +20,7 @@ bool count_elements(const int64_t *dims, int rank, int64_t *size, struct error *
     return true;
 }
 
-static bool read_shape(struct wire wire, struct tensor_proto *proto) {
+bool tensor_shape_read(struct wire wire, struct tensor_proto *proto) {
     for (struct wire_field field; wire_next(&wire, &field);) {
         if (field.tag != BYTES_FIELD(2))
             continue;
@@ -39,7 +39,7 @@ static bool read_shape(struct wire wire, struct tensor_proto *proto) {
     return !wire.failed;
 }
 
-static bool check_size(const struct tensor *tensor, struct error *error) {
+bool tensor_check_size(const struct tensor *tensor, struct error *error) {
     if (tensor->encoding == ENCODING_LIST && tensor->size > MAX_LISTED_SIZE)
         return FAIL(error, FAULT_MALFORMED, "a listed tensor has more than %" PRId64 " elements",
                     MAX_LISTED_SIZE);
@@ -68,7 +68,7 @@ bool tensor_proto_read(struct wire wire, struct tensor_proto *proto) {
             proto->dtype_number = field.value;
         } else if (field.tag == BYTES_FIELD(2)) {
             shaped = true;
-            if (!read_shape(wire_enter(&wire, &field), proto))
+            if (!tensor_shape_read(wire_enter(&wire, &field), proto))
                 return false;
         } else if (field.tag == BYTES_FIELD(4)) {
             content = field.span;
@@ -88,5 +88,5 @@ bool tensor_proto_read(struct wire wire, struct tensor_proto *proto) {
         tensor->encoding = ENCODING_LIST;
         tensor->span = whole;
     }
-    return check_size(tensor, wire.error);
+    return tensor_check_size(tensor, wire.error);
 }

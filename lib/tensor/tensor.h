@@ -14,6 +14,7 @@ enum encoding {
     ENCODING_NONE,    /* no values: uninitialized, or only summarized */
     ENCODING_CONTENT, /* the span holds the elements, little-endian and row-major */
     ENCODING_LIST,    /* the span is a TensorProto that lists them in its dtype's own field */
+    ENCODING_STAGED,  /* only in a record: no span; its source finds the values when asked */
 };
 
 struct tensor {
@@ -32,6 +33,12 @@ struct tensor_proto {
 
 /* Reads what describes the tensor, and none of its values. */
 bool tensor_proto_read(struct wire wire, struct tensor_proto *proto);
+
+/* Appends the extents of a TensorShapeProto. */
+bool tensor_shape_read(struct wire wire, struct tensor_proto *proto);
+
+/* Whether the span can hold that many elements. */
+bool tensor_check_size(const struct tensor *tensor, struct error *error);
 
 /* The product of the extents. Fails on a negative one and on overflow. */
 bool count_elements(const int64_t *dims, int rank, int64_t *size, struct error *error);

@@ -69,6 +69,13 @@ static bool conclude_gap(struct draft *draft, enum gap gap) {
                           "dump each run into a new folder, which writes the graph again",
                           "let the job end, or call the writer's FlushNonExecutionFiles"},
     };
+    if (is_v1(draft) && !draft->finding->record.site->debug_op) {
+        draft->finding->remedy = "record the program with enable_dump_debug_info";
+        return conclude(draft, VERDICT_UNSEEN,
+                        "the earliest record with %s; only values were saved, not the ops that "
+                        "made them",
+                        bad_values(draft));
+    }
     draft->finding->remedy = is_v1(draft) ? gaps[gap].v1_remedy : gaps[gap].v2_remedy;
     const char *rule = draft->diagnosis.is_overflow ? NULL : draft->diagnosis.rule;
     return conclude(draft, VERDICT_UNSEEN, "the earliest record with %s; %s%s%s", bad_values(draft),

@@ -7,7 +7,7 @@ static struct history *history_of(struct histories *histories, struct dump *dump
     if (!ARRAY_COVER(histories->by_run, run->id, error))
         return NULL;
     struct history **known = &histories->by_run.items[run->id];
-    /* Only v1 has many runs to a source, and it is the first source. */
+    /* Only v1 and checkpoints have many runs to a source, and it is the first source. */
     for (size_t i = 0; !*known && i < histories->all.count; i++) {
         if (histories->all.items[i]->source == run->source)
             *known = histories->all.items[i];
@@ -117,7 +117,8 @@ bool history_reload(const struct history *history, const struct item *item, stru
     if (!history->source->reload(history->source, dump->workspaces, record, error))
         return false;
     record->ordinal = item->ordinal;
-    record->step = item->step;
+    if ((uint32_t)record->step != item->step) /* an event's own step may need more bits */
+        record->step = item->step;
     record->index = item->index == NONE ? UNKNOWN : (int64_t)item->index;
     record->slot_unknown = item->slot_unknown;
     return payload_measure(dump, dump->workspaces, record, DEPTH_FULL, error);

@@ -321,7 +321,7 @@ bool flow_link_v1(struct flow *flow) {
     const struct history *history = flow->history;
     struct linker linker = {.flow = flow, .items = history->items.items};
     bool ok = true;
-    /* Rows that carry values have neither a graph nor a debug op. */
+    /* Rows, arrays, checkpoints and scalars have neither a graph nor a debug op. */
     if (!linker.items->site->debug_op)
         return true;
     for (size_t start = 0, end; ok && start < history->items.count; start = end) {

@@ -16,7 +16,7 @@ TEST(crc32c_has_the_known_values) {
         CHECK_INT(crc32c_for(level)(0, scratch(32), 32), 0x8a9136aa);
         CHECK_INT(crc32c_for(level)(7, scratch(0), 0), 7);
     }
-    CHECK_INT(tfrecord_mask(0xe3069283), 0xc78ab0e5);
+    CHECK_INT(crc32c_mask(0xe3069283), 0xc78ab0e5);
 }
 
 /* Short lengths are tried at every alignment, and the rest, past two rounds of stripes, at one. */

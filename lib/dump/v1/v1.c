@@ -327,7 +327,11 @@ bool v1_claim(struct dump *dump, struct error *error) {
     struct v1_source *v1 = calloc(1, sizeof *v1);
     if (!v1)
         return out_of_memory(error);
-    v1->source = (struct source){read_source, reload, NULL, add_to_model, free_source, dump};
+    v1->source = (struct source){.read = read_source,
+                                 .reload = reload,
+                                 .add_to_model = add_to_model,
+                                 .free = free_source,
+                                 .dump = dump};
     bool ok = v1_layout_read(&v1->layout, &v1->source, error);
     for (size_t i = 0; ok && i < v1->layout.roots.count; i++)
         ok = report_missing_metadata(dump, &v1->layout.roots.items[i], error);

@@ -1,0 +1,112 @@
+#include "dump/listing.h"
+
+struct listing_stream {
+    struct stream stream;
+    struct listing_source *source;
+    const struct request *request;
+    size_t next;
+    struct step_counter steps;
+    struct member_reader reader;
+    struct problem *sequel; /* of the record that was yielded last */
+    struct arena arena;
+    struct entry entry;
+};
+
+bool listing_add(struct listing_source *source, const char *node, const struct run *run,
+                 int64_t step, const void *detail, struct error *error) {
+    struct dump *dump = source->source.dump;
+    const struct listed_tensor tensor = {
+        catalog_plain_site(&dump->catalog, &dump->workspaces->cache, node, error), run, step,
+        detail};
+    return tensor.site && ARRAY_PUSH(source->tensors, tensor, error);
+}
+
+static void name_record(const struct listing_source *source, uint64_t locator,
+                        struct record *record) {
+    const struct listed_tensor *tensor = &source->tensors.items[locator];
+    record_init(record, tensor->run, 0);
+    record->site = tensor->site;
+    record->locator = locator;
+    record->time_us = UNKNOWN;
+    record->step = tensor->step;
+}
+
+static bool read_next(struct listing_stream *reading, struct error *error) {
+    const struct request *request = reading->request;
+    struct entry *entry = &reading->entry;
+    struct record *record = &entry->record;
+    name_record(reading->source, reading->next++, record);
+    entry->kind = ENTRY_SKIPPED;
+    if (!request->starts_step && request->wants &&
+        !request->wants(request->context, record->site, record->run, record->step))
+        return true;
+    struct problem *problem = NULL;
+    arena_release(&reading->arena);
+    if (!reading->source->describe(reading->source, &reading->reader, record, &problem,
+                                   &reading->arena, error))
+        return false;
+    const bool is_lost = problem && problem->severity == SEVERITY_DAMAGE;
+    if (request->starts_step) {
+        reading->steps.marks += !is_lost && request->starts_step(request->context, record);
+        record->step = step_counter_step(&reading->steps);
+    }
+    if (problem) {
+        problem->node = record->site->name->node;
+        problem->step = record->step;
+    }
+    entry->kind = is_lost ? ENTRY_PROBLEM : ENTRY_RECORD;
+    entry->problem = is_lost ? problem : NULL;
+    reading->sequel = is_lost ? NULL : problem;
+    return true;
+}
+
+static bool next_entry(struct stream *stream, struct entry **entry, struct error *error) {
+    struct listing_stream *reading = (struct listing_stream *)stream;
+    *entry = &reading->entry;
+    if (reading->sequel) {
+        reading->entry.kind = ENTRY_PROBLEM;
+        reading->entry.problem = reading->sequel;
+        reading->entry.record.site = NULL;
+        reading->sequel = NULL;
+        return true;
+    }
+    if (reading->next < reading->source->tensors.count)
+        return read_next(reading, error);
+    *entry = NULL;
+    return true;
+}
+
+static void close_stream(struct stream *stream) {
+    struct listing_stream *reading = (struct listing_stream *)stream;
+    member_reader_release(&reading->reader);
+    arena_release(&reading->arena);
+    free(reading);
+}
+
+struct stream *listing_read(struct source *source, const struct request *request,
+                            struct error *error) {
+    struct listing_stream *reading = malloc(sizeof *reading);
+    if (!reading) {
+        out_of_memory(error);
+        return NULL;
+    }
+    *reading = (struct listing_stream){.stream = {next_entry, close_stream},
+                                       .source = (struct listing_source *)source,
+                                       .request = request,
+                                       .reader.store = source->dump->store};
+    return &reading->stream;
+}
+
+bool listing_reload(struct source *source, struct record *record, struct error *error) {
+    struct listing_source *listing = (struct listing_source *)source;
+    struct member_reader reader = {.store = source->dump->store};
+    struct problem *problem = NULL;
+    struct arena arena = {0};
+    name_record(listing, record->locator, record);
+    const bool ok = listing->describe(listing, &reader, record, &problem, &arena, error) &&
+                    (!problem || problem->severity != SEVERITY_DAMAGE ||
+                     FAIL(error, FAULT_UNREADABLE, "%s: %s", problem->file, problem->message));
+    member_reader_release(&reader);
+    arena_release(&arena);
+    return ok;
+}
