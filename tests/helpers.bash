@@ -1,5 +1,5 @@
 # What every file of command tests shares. A test starts in an empty folder of its own, with links
-# to v1, v2 and keys of tests/data. `exits` runs a command, and the other checks look at what it left
+# to v1, v2, sources and keys of tests/data. `exits` runs a command, and the other checks look at what it left
 # in the files "stdout" and "stderr".
 
 ROOT=$(cd "$BATS_TEST_DIRNAME/.." && pwd)
@@ -15,7 +15,7 @@ setup() {
     set -o pipefail
     [[ -x $BUILD/bin/tfdump ]] || fail "no commands in $BUILD/bin; run make"
     cd "$BATS_TEST_TMPDIR" || return
-    ln -s "$ROOT"/tests/data/{v1,v2,keys} .
+    ln -s "$ROOT"/tests/data/{v1,v2,sources,keys} .
 }
 
 fail() {
@@ -104,6 +104,19 @@ selects() {
     prints "${refs[@]}"
 }
 
+# matches_key CASE DUMP: the records, in order, and all their values are those of keys/sources.
+matches_key() {
+    local key=keys/sources/$1.jsonl facts='[.node, .step, .dtype, .shape]' expected
+    answers 0 tfdump-ls --json --stats "$2"
+    prints_json "$facts + [.slot]" "$(jq -c "$facts + [0]" "$key")"
+    answers 0 tfdump-cat --raw --dtype 'float|int|bool|complex' "$2"
+    same "$(hex stdout)" "$(jq -j '.hex // empty' "$key")"
+    expected=$(jq -c '.strings // empty' "$key")
+    [[ $expected ]] || return 0
+    answers 0 tfdump-cat --json --dtype string --exclude-node OBJECT_GRAPH "$2"
+    prints_json .values "$expected"
+}
+
 # hex [FILE]
 hex() {
     od -An -v -tx1 "$@" | tr -d ' \n'
@@ -130,6 +143,11 @@ flip() {
     local byte
     byte=$(od -An -tu1 -j "$2" -N 1 "$1")
     printf '%b' "\\0$(printf %o $((byte ^ 255)))" | dd of="$1" bs=1 seek="$2" conv=notrunc status=none
+}
+
+# offset_of TEXT FILE: where it first occurs.
+offset_of() {
+    grep -aboF -- "$1" "$2" | sed -n '1s/:.*//p'
 }
 
 # row REF DTYPE SHAPE VALUES: a JSON row that carries a tensor.
