@@ -2,14 +2,14 @@
 
 #include <inttypes.h>
 
-#include "base/array.h"
-#include "base/wire.h"
+#include "checkpoint/snappy.h"
 
 #define TABLE_MAGIC UINT64_C(0xdb4775248b80fb57)
 
 enum {
     FOOTER_SIZE = 48,
     TRAILER_SIZE = 5, /* a byte for the compression, and a checksum */
+    SNAPPY = 1,
     /* TensorFlow spells out every 16th key, so real keys take at most 16 times their block. */
     MOST_KEY_GROWTH = 32,
 };
@@ -36,38 +36,41 @@ static bool read_handle(struct wire *wire, struct span *block) {
     return wire_next_packed(wire, 0, &block->offset) && wire_next_packed(wire, 0, &block->size);
 }
 
-/* Tests the block, and finds the part of it that is rows. */
-static bool open_block(const struct table_reader *reading, struct span block, struct span *rows) {
+static bool verify_block(const struct table_reader *reading, struct span block, bool *is_snappy) {
     struct member_reader *reader = reading->reader;
     struct error *error = reading->error;
-    if (block.offset > reading->blocks_end || block.size < sizeof(uint32_t) ||
-        block.size > UINT32_MAX || block.size + TRAILER_SIZE > reading->blocks_end - block.offset)
+    if (block.offset > reading->blocks_end || block.size > UINT32_MAX ||
+        block.size + TRAILER_SIZE > reading->blocks_end - block.offset)
         return fail_block(block, error);
     uint32_t sum;
     member_start_checksum(reader, reading->crc32c, (struct span){block.offset, block.size + 1});
     if (!member_finish_checksum(reader, &sum, error))
         return false;
-    const uint8_t *end = window_at(&reader->window, block.offset + block.size - sizeof(uint32_t),
-                                   sizeof(uint32_t) + TRAILER_SIZE, error);
-    if (!end)
+    const uint8_t *trailer =
+        window_at(&reader->window, block.offset + block.size, TRAILER_SIZE, error);
+    if (!trailer)
         return false;
-    if (load_u32(end + 5) != crc32c_mask(sum))
+    if (load_u32(trailer + 1) != crc32c_mask(sum))
         return FAIL(error, FAULT_CHECKSUM,
                     "the checksum of the index's block at byte %" PRIu64 " is wrong", block.offset);
-    if (end[4])
-        return FAIL(error, FAULT_UNREADABLE, "the index is compressed, which is not read");
-    const uint64_t restarts_size = ((uint64_t)load_u32(end) + 1) * sizeof(uint32_t);
-    *rows = (struct span){block.offset, block.size - restarts_size};
-    return restarts_size <= block.size || fail_block(block, error);
+    *is_snappy = *trailer == SNAPPY;
+    return *trailer <= SNAPPY || FAIL(error, FAULT_UNREADABLE,
+                                      "the index has compression %d, which is not known", *trailer);
 }
 
-static bool read_block(const struct table_reader *reading, struct span block,
-                       struct sorted_table *table) {
-    struct window *window = &reading->reader->window;
-    struct error *error = reading->error;
-    struct span rows;
-    if (!open_block(reading, block, &rows))
+/* `contents` is the block's, decompressed. */
+static bool read_rows(struct window *window, struct span contents, struct span block,
+                      struct sorted_table *table, struct error *error) {
+    if (contents.size < sizeof(uint32_t))
+        return fail_block(block, error);
+    const uint8_t *restart_count = window_at(
+        window, contents.offset + contents.size - sizeof(uint32_t), sizeof(uint32_t), error);
+    if (!restart_count)
         return false;
+    const uint64_t restarts_size = ((uint64_t)load_u32(restart_count) + 1) * sizeof(uint32_t);
+    if (restarts_size > contents.size)
+        return fail_block(block, error);
+    const struct span rows = {contents.offset, contents.size - restarts_size};
     struct table_row row = {.key = (const uint8_t *)""};
     uint64_t key_bytes = 0;
     for (struct wire wire = wire_over(window, rows, error); wire.at < wire.end;) {
@@ -78,7 +81,7 @@ static bool read_block(const struct table_reader *reading, struct span block,
             return fail_block(block, error);
         const size_t key_size = shared + added; /* every byte of it is once in the block */
         key_bytes += key_size;
-        if (key_bytes > MOST_KEY_GROWTH * block.size)
+        if (key_bytes > MOST_KEY_GROWTH * contents.size)
             return fail_block(block, error);
         uint8_t *key = arena_array(&table->arena, key_size + 1 + value_size, 1, error);
         if (!key || !window_copy(window, (struct span){wire.at, added}, key + shared, error) ||
@@ -94,6 +97,21 @@ static bool read_block(const struct table_reader *reading, struct span block,
             return false;
     }
     return true;
+}
+
+static bool read_block(const struct table_reader *reading, struct span block,
+                       struct sorted_table *table) {
+    struct window *window = &reading->reader->window, plain;
+    bool is_snappy;
+    if (!verify_block(reading, block, &is_snappy))
+        return false;
+    if (!is_snappy)
+        return read_rows(window, block, block, table, reading->error);
+    struct arena arena = {0};
+    const bool ok = snappy_decode(wire_over(window, block, reading->error), &arena, &plain) &&
+                    read_rows(&plain, (struct span){0, plain.size}, block, table, reading->error);
+    arena_release(&arena);
+    return ok;
 }
 
 static bool find_footer(struct member_reader *reader, uint64_t *offset, struct error *error) {

@@ -2,6 +2,7 @@
 #include <glob.h>
 
 #include "build.h"
+#include "checkpoint/snappy.h"
 #include "dump/payload.h"
 #include "reading.h"
 
@@ -246,13 +247,17 @@ static void put_row(struct bytes *block, struct bytes key, struct bytes value) {
     put_raw(block, value.data, value.size);
 }
 
-/* Returns its handle. */
-static struct bytes put_block(struct bytes *file, struct bytes block) {
-    struct bytes handle = {0};
-    put_raw(&block, (const uint32_t[]){0, 1}, 2 * sizeof(uint32_t));
+/* Returns its handle. Those that it suits are in Snappy's format, as one literal. */
+static struct bytes put_block(struct bytes *file, struct bytes rows) {
+    struct bytes handle = {0}, block = {0};
+    put_raw(&rows, (const uint32_t[]){0, 1}, 2 * sizeof(uint32_t));
+    const uint8_t is_snappy = rows.size <= 60;
+    if (is_snappy)
+        put_raw(&block, (const uint8_t[]){(uint8_t)rows.size, (uint8_t)((rows.size - 1) << 2)}, 2);
+    put_raw(&block, rows.data, rows.size);
     put_varint(&handle, file->size);
     put_varint(&handle, block.size);
-    put_raw(&block, "", 1);
+    put_raw(&block, &is_snappy, 1);
     put_raw(file, block.data, block.size);
     put_raw(file, &(uint32_t){masked_sum(block)}, sizeof(uint32_t));
     return handle;
@@ -353,4 +358,30 @@ TEST(a_spoiled_block_loses_only_its_variables) {
     CHECK_TEXT(reading.records.items[1].site->name->node, "c");
     check_values(reading.dump, &reading.records.items[1], counting(6));
     release_reading(&reading);
+}
+
+static const char *decoded(const char *packed, size_t size) {
+    struct arena arena = {0};
+    struct window plain;
+    const bool ok =
+        snappy_decode(wire_of(awkward_window(bytes_of(packed, size)), size), &arena, &plain);
+    const char *text =
+        ok ? scratch_format("%.*s", (int)plain.size, (const char *)plain.bytes) : NULL;
+    arena_release(&arena);
+    return text;
+}
+
+#define DECODED(literal) decoded(literal, sizeof(literal) - 1)
+
+TEST(snappy_has_two_kinds_of_literal_and_three_of_copy) {
+    CHECK_TEXT(DECODED("\x02\x04xy"), "xy");
+    CHECK_TEXT(DECODED("\x02\xf4\x01\x00xy"), "xy");
+    CHECK_TEXT(DECODED("\x07\x04xy\x05\x02"), "xyxyxyx");
+    CHECK_TEXT(DECODED("\x05\x04xy\x0a\x01\x00"), "xyyyy");
+    CHECK_TEXT(DECODED("\x03\x04xy\x03\x02\x00\x00\x00"), "xyx");
+    CHECK_TEXT(DECODED("\x07\x04xy\x05\x03"), NULL); /* from before the start */
+    CHECK_TEXT(DECODED("\x07\x04xy\x25\x02"), NULL); /* and by the tag's high bits */
+    CHECK_TEXT(DECODED("\x06\x04xy\x05\x02"), NULL); /* past the stated size */
+    CHECK_TEXT(DECODED("\x03\x04xy"), NULL);
+    CHECK_TEXT(DECODED("\x03\x08xy"), NULL);
 }

@@ -183,7 +183,9 @@ def object_checkpoints() -> None:
     enter("dtypes")
     names = """bfloat16 bool complex64 complex128 float16 float32 float64 int8 int16 int32 int64
         uint8 uint16 uint32 uint64""".split()
-    tensors = {name: tf.constant(counting(tf.as_dtype(name).as_numpy_dtype, 2, 3)) for name in names}
+    tensors = {
+        name: tf.constant(counting(tf.as_dtype(name).as_numpy_dtype, 2, 3)) for name in names
+    }
     tensors["empty"] = tf.zeros([0, 3])
     tensors["no-strings"] = tf.zeros([0], tf.string)
     tensors["qint8"] = tf.bitcast(tensors["int8"], tf.qint8)
@@ -256,7 +258,8 @@ def session_events(folder: str) -> None:
         metadata.plugin_data.plugin_name = "scalars"
         v1.summary.scalar("train/loss", loss)
         v1.summary.histogram("weights", [1.0, 2.0])
-        v1.summary.tensor_summary("doubled", tf.cast(loss, tf.float64) * 2, summary_metadata=metadata)
+        doubled = tf.cast(loss, tf.float64) * 2
+        v1.summary.tensor_summary("doubled", doubled, summary_metadata=metadata)
         v1.summary.tensor_summary("untyped", loss)
         merged = v1.summary.merge_all()
         writer = v1.summary.FileWriter(folder)
