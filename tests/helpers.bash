@@ -1,5 +1,5 @@
 # What every file of command tests shares. A test starts in an empty folder of its own, with links
-# to v1, v2, sources and keys of tests/data. `exits` runs a command, and the other checks look at what it left
+# to the folders of tests/data. `exits` runs a command, and the other checks look at what it left
 # in the files "stdout" and "stderr".
 
 ROOT=$(cd "$BATS_TEST_DIRNAME/.." && pwd)
@@ -15,7 +15,7 @@ setup() {
     set -o pipefail
     [[ -x $BUILD/bin/tfdump ]] || fail "no commands in $BUILD/bin; run make"
     cd "$BATS_TEST_TMPDIR" || return
-    ln -s "$ROOT"/tests/data/{v1,v2,sources,keys} .
+    ln -s "$ROOT"/tests/data/{v1,v2,sources,ports,keys} .
 }
 
 fail() {
@@ -148,6 +148,12 @@ flip() {
 # offset_of TEXT FILE: where it first occurs.
 offset_of() {
     grep -aboF -- "$1" "$2" | sed -n '1s/:.*//p'
+}
+
+# npy FILE DTYPE SHAPE VALUES
+npy() {
+    mkdir -p "$(dirname "$1")"
+    row x "${@:2}" | tfdump-cat --npy "$1" -
 }
 
 # row REF DTYPE SHAPE VALUES: a JSON row that carries a tensor.

@@ -26,7 +26,7 @@ static void print_band(const struct band *band, int bar) {
     if (band->last_step != band->total.step)
         snprintf(steps + size, sizeof steps - (size_t)size, "-%" PRId64, band->last_step);
     if (!isnan(band->total.max_abs))
-        snprintf(error, sizeof error, "%.2g", band->total.max_abs);
+        snprintf(error, sizeof error, "%.3g", band->total.max_abs);
     fprintf(stderr, "%13s %8" PRId64 " %8" PRId64 " %13s%s", steps, band->total.compared,
             band->total.differing, error, bar ? "  " : "");
     while (bar--)
@@ -53,6 +53,7 @@ void print_growth(const struct totals *totals) {
         least = MIN(least, bands[i].total.max_abs);
         largest = MAX(largest, bands[i].total.max_abs);
     }
+    least = MIN(least, largest / 1000); /* or a steady error would look like growth */
     fprintf(stderr, "\n%13s %8s %8s %13s\n", "STEP", "PAIRS", "DIFFER", "MAX_ABS_DIFF");
     for (size_t i = 0; i < count; i++)
         print_band(&bands[i], bar_length(bands[i].total.max_abs, least, largest));

@@ -6,25 +6,25 @@ static bool is_quote(char letter) {
     return letter == '"' || letter == '\'';
 }
 
-/* Spreadsheets and web pages leave no-break spaces around what is pasted. */
-static size_t space_at(const char *at) {
-    return *at == ' ' ? 1 : starts_with(at, "\xc2\xa0") ? 2 : 0;
+/* Spreadsheets and web pages leave no-break spaces in what is pasted from them. */
+static void make_spaces_plain(char *line) {
+    char *kept = line;
+    for (const char *at = line; *at; at++) {
+        const bool is_no_break = starts_with(at, "\xc2\xa0");
+        *kept++ = is_no_break ? ' ' : *at;
+        at += is_no_break;
+    }
+    *kept = '\0';
 }
 
 static char *skip_spaces(char *at) {
-    while (space_at(at))
-        at += space_at(at);
-    return at;
+    return at + strspn(at, " ");
 }
 
 static char *trimmed(char *text) {
     text = skip_spaces(text);
-    char *end = text;
-    for (char *at = text; *at; at += space_at(at) ? space_at(at) : 1) {
-        if (!space_at(at))
-            end = at + 1;
-    }
-    *end = '\0';
+    for (size_t size = strlen(text); size && text[size - 1] == ' ';)
+        text[--size] = '\0';
     return text;
 }
 
@@ -79,6 +79,7 @@ static void split_at_spaces(struct cells *cells) {
 }
 
 bool map_line_split(char *line, struct cells *cells, struct error *error) {
+    make_spaces_plain(line);
     line = trimmed(line);
     const char *inner = line + strspn(line, "\t "), *tab = strchr(inner, '\t');
     const bool has_tabs = tab && !strchr("#", tab[strspn(tab, "\t ")]);

@@ -130,11 +130,16 @@ struct namesakes {
     ARRAY(uint32_t) items[SIDE_COUNT];
 };
 
+/* A checkpoint's record of its Python objects is no variable, and differs between equal models. */
+static bool is_object_graph(const struct site *site) {
+    return text_is(site->name->node, "_CHECKPOINTABLE_OBJECT_GRAPH");
+}
+
 static bool gather_namesakes(const struct listing *listing, enum side side, struct naming *naming,
                              struct map *by_name, struct arena *arena, struct error *error) {
     for (uint32_t item = 0; item < listing->items.count; item++) {
         struct paired_name name;
-        if (listing->items.items[item].is_call)
+        if (listing->items.items[item].is_call || is_object_graph(listing->items.items[item].site))
             continue;
         if (!naming_get(naming, listing->items.items[item].site->name, &name, error))
             return false;

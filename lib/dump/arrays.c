@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "dump/listing.h"
 #include "dump/payload.h"
+#include "dump/roster.h"
 #include "numpy/convert.h"
 #include "store/zip.h"
 #include "tensor/respool.h"
@@ -19,7 +19,7 @@ struct array {
 };
 
 struct arrays {
-    struct listing_source listing;
+    struct roster_source roster;
     ARRAY(struct array) list;
 };
 
@@ -64,11 +64,11 @@ static bool note_excess(const struct dump *dump, const struct array *array, uint
     return *problem != NULL;
 }
 
-static bool describe(struct listing_source *source, struct member_reader *reader,
-                     struct record *record, struct problem **problem, struct arena *arena,
-                     struct error *error) {
+static bool describe(struct roster_source *source, struct workspace *workspace,
+                     struct member_reader *reader, struct record *record, struct problem **problem,
+                     struct arena *arena, struct error *error) {
     struct dump *dump = source->source.dump;
-    const struct array *array = listing_detail(&source->source, record);
+    const struct array *array = roster_detail(&source->source, record);
     struct npy_header header;
     struct span file;
     record->member = array->member;
@@ -87,7 +87,7 @@ static bool describe(struct listing_source *source, struct member_reader *reader
     }
     record->bytes = (int64_t)(array->entry.name ? array->entry.room.size : file.size);
     record->unverified = array->entry.room;
-    return payload_describe(dump, dump->workspaces, record, &header.proto, error) &&
+    return payload_describe(dump, workspace, record, &header.proto, error) &&
            (!excess || note_excess(dump, array, excess, problem, arena, error));
 }
 
@@ -95,7 +95,7 @@ static bool stage(const struct source *source, const struct record *record,
                   struct member_reader *reader, struct staging *staging, struct error *error) {
     struct npy_header header;
     struct span file;
-    if (!open_array(reader, listing_detail(source, record), true, &file, error) ||
+    if (!open_array(reader, roster_detail(source, record), true, &file, error) ||
         !npy_header_read(&reader->window, file, &header, error))
         return false;
     if (header.proto.tensor.dtype != record->tensor.dtype ||
@@ -106,7 +106,7 @@ static bool stage(const struct source *source, const struct record *record,
 
 static void free_arrays(struct source *source) {
     struct arrays *arrays = (struct arrays *)source;
-    free(arrays->listing.tensors.items);
+    free(arrays->roster.tensors.items);
     free(arrays->list.items);
     free(arrays);
 }
@@ -127,7 +127,7 @@ static bool note_damage(struct dump *dump, uint32_t member, struct error *error)
 /* `zip` stands for the whole file. */
 static bool add_entry(struct arrays *arrays, const struct array *zip, const struct zip_entry *entry,
                       struct error *error) {
-    struct dump *dump = arrays->listing.source.dump;
+    struct dump *dump = arrays->roster.source.dump;
     if (!ends_with(entry->name, ".npy") || is_litter_path(entry->name)) {
         /* Unless its header agrees, this may be an array whose name is damaged. */
         uint64_t unused;
@@ -147,7 +147,7 @@ static bool add_entry(struct arrays *arrays, const struct array *zip, const stru
 }
 
 static bool add_zip(struct arrays *arrays, const struct array *zip, struct error *error) {
-    struct dump *dump = arrays->listing.source.dump;
+    struct dump *dump = arrays->roster.source.dump;
     struct member_reader *reader = &dump->workspaces->reader;
     struct zip_entries entries = {0};
     bool ok = (member_open(reader, zip->member, error) &&
@@ -199,7 +199,7 @@ static bool open_zips(struct arrays *arrays, struct error *error) {
 }
 
 static bool list_arrays(struct arrays *arrays, struct error *error) {
-    struct source *source = &arrays->listing.source;
+    struct source *source = &arrays->roster.source;
     struct run *run = dump_add_run(source->dump, source, "numpy", NULL, error);
     ARRAY_SORT(arrays->list, by_node); /* so that damage is reported in a fixed order */
     if (!run || !open_zips(arrays, error))
@@ -208,7 +208,7 @@ static bool list_arrays(struct arrays *arrays, struct error *error) {
     ARRAY_SORT(arrays->list, by_node);
     for (size_t i = 0; i < arrays->list.count; i++) {
         const struct array *array = &arrays->list.items[i];
-        if (!listing_add(&arrays->listing, array->node, run, 0, array, error) &&
+        if (!roster_add(&arrays->roster, array->node, run, 0, array, error) &&
             !note_damage(source->dump, array->member, error))
             return false;
     }
@@ -219,9 +219,9 @@ bool arrays_claim(struct dump *dump, struct error *error) {
     struct arrays *arrays = calloc(1, sizeof *arrays);
     if (!arrays)
         return out_of_memory(error);
-    arrays->listing.describe = describe;
-    arrays->listing.source = (struct source){
-        .read = listing_read, .reload = listing_reload, .free = free_arrays, .stage = stage};
+    arrays->roster.describe = describe;
+    arrays->roster.source = (struct source){
+        .read = roster_read, .reload = roster_reload, .free = free_arrays, .stage = stage};
     bool ok = true;
     for (uint32_t member = 0; ok && member < dump->store->members.count; member++) {
         if (!is_array_file(dump, member))
@@ -232,7 +232,7 @@ bool arrays_claim(struct dump *dump, struct error *error) {
         ok = file.node && ARRAY_PUSH(arrays->list, file, error);
     }
     if (ok && arrays->list.count)
-        return dump_add_source(dump, &arrays->listing.source, error) && list_arrays(arrays, error);
-    free_arrays(&arrays->listing.source);
+        return dump_add_source(dump, &arrays->roster.source, error) && list_arrays(arrays, error);
+    free_arrays(&arrays->roster.source);
     return ok;
 }

@@ -1,19 +1,18 @@
 #include "dump/checkpoints.h"
 
 #include "checkpoint/join.h"
-#include "dump/listing.h"
 #include "dump/payload.h"
+#include "dump/roster.h"
 
 /* A tensor's detail is its row, and its step is the place of its bundle. */
 struct checkpoints {
-    struct listing_source listing;
+    struct roster_source roster;
     struct bundles bundles;
 };
 
 static const struct bundle *bundle_of(const struct source *source, const struct record *record) {
     const struct checkpoints *checkpoints = (const struct checkpoints *)source;
-    return checkpoints->bundles.list
-        .items[checkpoints->listing.tensors.items[record->locator].step];
+    return checkpoints->bundles.list.items[checkpoints->roster.tensors.items[record->locator].step];
 }
 
 /* Turns the error into damage to a shard, or to the index if that is UNKNOWN. Either may be
@@ -26,21 +25,21 @@ static struct problem *damage(const struct dump *dump, const struct bundle *bund
     return path ? problem_from_error(arena, path, error) : NULL;
 }
 
-static bool describe(struct listing_source *source, struct member_reader *reader,
-                     struct record *record, struct problem **problem, struct arena *arena,
-                     struct error *error) {
+static bool describe(struct roster_source *source, struct workspace *workspace,
+                     struct member_reader *reader, struct record *record, struct problem **problem,
+                     struct arena *arena, struct error *error) {
     (void)reader;
     struct dump *dump = source->source.dump;
     const struct bundle *bundle = bundle_of(&source->source, record);
     struct variable variable;
-    bool ok = variable_read(&variable, bundle, listing_detail(&source->source, record), error);
+    bool ok = variable_read(&variable, bundle, roster_detail(&source->source, record), error);
     record->member = bundle->index_member;
     if (ok) {
         if (variable.pieces.count == 1)
             record->member = variable.pieces.items->shard->member;
         record->bytes = variable.bytes;
         variable.proto.tensor.encoding = ENCODING_STAGED;
-        ok = payload_describe(dump, dump->workspaces, record, &variable.proto, error);
+        ok = payload_describe(dump, workspace, record, &variable.proto, error);
     } else if (error->fault != FAULT_FATAL) {
         error_prefix(error, record->site->name->node);
         *problem = damage(dump, bundle, variable.faulty_shard, arena, error);
@@ -66,7 +65,7 @@ static bool stage(const struct source *source, const struct record *record,
                   struct member_reader *reader, struct staging *staging, struct error *error) {
     const struct bundle *bundle = bundle_of(source, record);
     struct variable variable;
-    const bool ok = variable_read(&variable, bundle, listing_detail(source, record), error) &&
+    const bool ok = variable_read(&variable, bundle, roster_detail(source, record), error) &&
                     stage_variable(&variable, bundle, reader, staging, error);
     variable_release(&variable);
     return ok;
@@ -74,7 +73,7 @@ static bool stage(const struct source *source, const struct record *record,
 
 static void free_checkpoints(struct source *source) {
     struct checkpoints *checkpoints = (struct checkpoints *)source;
-    free(checkpoints->listing.tensors.items);
+    free(checkpoints->roster.tensors.items);
     bundles_release(&checkpoints->bundles);
     free(checkpoints);
 }
@@ -84,7 +83,7 @@ static bool note_damage(struct dump *dump, const struct bundle *bundle, struct e
 }
 
 static bool list_variables(struct checkpoints *checkpoints, size_t step, struct error *error) {
-    struct source *source = &checkpoints->listing.source;
+    struct source *source = &checkpoints->roster.source;
     struct dump *dump = source->dump;
     struct bundle *bundle = checkpoints->bundles.list.items[step];
     struct run *run = dump_add_run(dump, source, "checkpoint", bundle->prefix, error);
@@ -99,7 +98,7 @@ static bool list_variables(struct checkpoints *checkpoints, size_t step, struct 
             continue;
         const bool added =
             strlen(key) == row->key_size
-                ? listing_add(&checkpoints->listing, key, run, (int64_t)step, row, error)
+                ? roster_add(&checkpoints->roster, key, run, (int64_t)step, row, error)
                 : FAIL(error, FAULT_MALFORMED, "a name holds a NUL byte");
         if (!added && !note_damage(dump, bundle, error))
             return false;
@@ -111,10 +110,10 @@ bool checkpoints_claim(struct dump *dump, struct error *error) {
     struct checkpoints *checkpoints = calloc(1, sizeof *checkpoints);
     if (!checkpoints)
         return out_of_memory(error);
-    struct source *source = &checkpoints->listing.source;
+    struct source *source = &checkpoints->roster.source;
     *source = (struct source){
-        .read = listing_read, .reload = listing_reload, .free = free_checkpoints, .stage = stage};
-    checkpoints->listing.describe = describe;
+        .read = roster_read, .reload = roster_reload, .free = free_checkpoints, .stage = stage};
+    checkpoints->roster.describe = describe;
     bool ok = bundles_find(&checkpoints->bundles, &dump->workspaces->reader, error);
     if (!ok || !checkpoints->bundles.list.count) {
         free_checkpoints(source);

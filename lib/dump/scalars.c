@@ -109,9 +109,9 @@ static bool read_plugin(struct window *window, struct span metadata, enum plugin
 }
 
 /* The record has its site and run. */
-static bool describe(struct dump *dump, struct window *window, const struct event *event,
-                     const struct summary_value *value, struct record *record,
-                     struct error *error) {
+static bool describe(struct dump *dump, struct workspace *workspace, struct window *window,
+                     const struct event *event, const struct summary_value *value,
+                     struct record *record, struct error *error) {
     struct tensor_proto proto;
     proto.tensor =
         (struct tensor){dtype_from_number(DT_FLOAT32), 1, value->simple_value, ENCODING_CONTENT};
@@ -124,7 +124,7 @@ static bool describe(struct dump *dump, struct window *window, const struct even
     if (!value->simple_value.offset &&
         !tensor_proto_read(wire_over(window, value->tensor, error), &proto))
         return false;
-    return payload_describe(dump, dump->workspaces, record, &proto, error);
+    return payload_describe(dump, workspace, record, &proto, error);
 }
 
 /* `*site` is NULL if the value is no scalar. */
@@ -158,7 +158,7 @@ static bool take_value(struct scalar_stream *reading, struct record *record, str
     if (!record->site)
         return true;
     record->index = reading->chunk.first_index + (int64_t)reading->next_record - 1;
-    if (!describe(dump, reading->window, &reading->event, &value, record, error))
+    if (!describe(dump, dump->workspaces, reading->window, &reading->event, &value, record, error))
         return false;
     if (request->starts_step) {
         reading->steps.marks += request->starts_step(request->context, record);
@@ -254,8 +254,10 @@ static struct stream *read_scalars(struct source *source, const struct request *
     return &reading->stream;
 }
 
-static bool reload_with(struct dump *dump, struct member_reader *reader, struct record *record,
-                        struct error *error) {
+static bool reload(struct source *source, struct workspace *workspace, struct record *record,
+                   struct error *error) {
+    struct dump *dump = source->dump;
+    struct member_reader *reader = &workspace->reader;
     uint64_t size;
     if (!member_open(reader, record->member, error) ||
         !member_read(reader, (struct span){record->locator - TFRECORD_HEADER, sizeof size},
@@ -271,14 +273,7 @@ static bool reload_with(struct dump *dump, struct member_reader *reader, struct 
         if (!next_value(&reader->window, &event, &value, error))
             return false;
     } while (value.position < record->position && event.rest.size);
-    return describe(dump, &reader->window, &event, &value, record, error);
-}
-
-static bool reload(struct source *source, struct record *record, struct error *error) {
-    struct member_reader reader = {.store = source->dump->store};
-    const bool ok = reload_with(source->dump, &reader, record, error);
-    member_reader_release(&reader);
-    return ok;
+    return describe(dump, workspace, &reader->window, &event, &value, record, error);
 }
 
 static void free_scalars(struct source *source) {

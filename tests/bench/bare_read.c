@@ -57,8 +57,9 @@ static void read_folder(int parent, const char *name) {
 }
 
 int main(int argc, char **argv) {
-    if (argc != 2)
-        errx(EXIT_TROUBLE, "expected one operand, the folder to read");
-    read_folder(AT_FDCWD, argv[1]);
+    if (argc < 2)
+        errx(EXIT_TROUBLE, "expected the folders to read");
+    for (int i = 1; i < argc; i++)
+        read_folder(AT_FDCWD, argv[i]);
     return 0;
 }

@@ -142,7 +142,8 @@ TEST(a_record_reloads_from_its_locator) {
             again.site = first->site;
             again.locator = first->locator;
             again.position = first->position;
-            CHECK_OK(first->run->source->reload(first->run->source, &again, &last_error));
+            CHECK_OK(first->run->source->reload(
+                first->run->source, first->run->source->dump->workspaces, &again, &last_error));
             CHECK(again.shape == first->shape);
             CHECK_INT(again.step, first->step);
             check_values(reading.dump, &again, values_of(reading.dump, first));

@@ -1,8 +1,8 @@
-#include "dump/listing.h"
+#include "dump/roster.h"
 
-struct listing_stream {
+struct roster_stream {
     struct stream stream;
-    struct listing_source *source;
+    struct roster_source *source;
     const struct request *request;
     size_t next;
     struct step_counter steps;
@@ -12,18 +12,18 @@ struct listing_stream {
     struct entry entry;
 };
 
-bool listing_add(struct listing_source *source, const char *node, const struct run *run,
-                 int64_t step, const void *detail, struct error *error) {
+bool roster_add(struct roster_source *source, const char *node, const struct run *run, int64_t step,
+                const void *detail, struct error *error) {
     struct dump *dump = source->source.dump;
-    const struct listed_tensor tensor = {
+    const struct roster_tensor tensor = {
         catalog_plain_site(&dump->catalog, &dump->workspaces->cache, node, error), run, step,
         detail};
     return tensor.site && ARRAY_PUSH(source->tensors, tensor, error);
 }
 
-static void name_record(const struct listing_source *source, uint64_t locator,
+static void name_record(const struct roster_source *source, uint64_t locator,
                         struct record *record) {
-    const struct listed_tensor *tensor = &source->tensors.items[locator];
+    const struct roster_tensor *tensor = &source->tensors.items[locator];
     record_init(record, tensor->run, 0);
     record->site = tensor->site;
     record->locator = locator;
@@ -31,7 +31,7 @@ static void name_record(const struct listing_source *source, uint64_t locator,
     record->step = tensor->step;
 }
 
-static bool read_next(struct listing_stream *reading, struct error *error) {
+static bool read_next(struct roster_stream *reading, struct error *error) {
     const struct request *request = reading->request;
     struct entry *entry = &reading->entry;
     struct record *record = &entry->record;
@@ -42,8 +42,8 @@ static bool read_next(struct listing_stream *reading, struct error *error) {
         return true;
     struct problem *problem = NULL;
     arena_release(&reading->arena);
-    if (!reading->source->describe(reading->source, &reading->reader, record, &problem,
-                                   &reading->arena, error))
+    if (!reading->source->describe(reading->source, reading->source->source.dump->workspaces,
+                                   &reading->reader, record, &problem, &reading->arena, error))
         return false;
     const bool is_lost = problem && problem->severity == SEVERITY_DAMAGE;
     if (request->starts_step) {
@@ -61,7 +61,7 @@ static bool read_next(struct listing_stream *reading, struct error *error) {
 }
 
 static bool next_entry(struct stream *stream, struct entry **entry, struct error *error) {
-    struct listing_stream *reading = (struct listing_stream *)stream;
+    struct roster_stream *reading = (struct roster_stream *)stream;
     *entry = &reading->entry;
     if (reading->sequel) {
         reading->entry.kind = ENTRY_PROBLEM;
@@ -77,36 +77,36 @@ static bool next_entry(struct stream *stream, struct entry **entry, struct error
 }
 
 static void close_stream(struct stream *stream) {
-    struct listing_stream *reading = (struct listing_stream *)stream;
+    struct roster_stream *reading = (struct roster_stream *)stream;
     member_reader_release(&reading->reader);
     arena_release(&reading->arena);
     free(reading);
 }
 
-struct stream *listing_read(struct source *source, const struct request *request,
-                            struct error *error) {
-    struct listing_stream *reading = malloc(sizeof *reading);
+struct stream *roster_read(struct source *source, const struct request *request,
+                           struct error *error) {
+    struct roster_stream *reading = malloc(sizeof *reading);
     if (!reading) {
         out_of_memory(error);
         return NULL;
     }
-    *reading = (struct listing_stream){.stream = {next_entry, close_stream},
-                                       .source = (struct listing_source *)source,
-                                       .request = request,
-                                       .reader.store = source->dump->store};
+    *reading = (struct roster_stream){.stream = {next_entry, close_stream},
+                                      .source = (struct roster_source *)source,
+                                      .request = request,
+                                      .reader.store = source->dump->store};
     return &reading->stream;
 }
 
-bool listing_reload(struct source *source, struct record *record, struct error *error) {
-    struct listing_source *listing = (struct listing_source *)source;
-    struct member_reader reader = {.store = source->dump->store};
+bool roster_reload(struct source *source, struct workspace *workspace, struct record *record,
+                   struct error *error) {
+    struct roster_source *roster = (struct roster_source *)source;
     struct problem *problem = NULL;
     struct arena arena = {0};
-    name_record(listing, record->locator, record);
-    const bool ok = listing->describe(listing, &reader, record, &problem, &arena, error) &&
-                    (!problem || problem->severity != SEVERITY_DAMAGE ||
-                     FAIL(error, FAULT_UNREADABLE, "%s: %s", problem->file, problem->message));
-    member_reader_release(&reader);
+    name_record(roster, record->locator, record);
+    const bool ok =
+        roster->describe(roster, workspace, &workspace->reader, record, &problem, &arena, error) &&
+        (!problem || problem->severity != SEVERITY_DAMAGE ||
+         FAIL(error, FAULT_UNREADABLE, "%s: %s", problem->file, problem->message));
     arena_release(&arena);
     return ok;
 }

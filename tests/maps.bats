@@ -1,0 +1,135 @@
+#!/usr/bin/env bats
+# tfdump-diff's map files, as they are written and as they are suggested.
+
+load helpers
+
+# suggests A B [OPTION]...: leaves the map in the file "map".
+suggests() {
+    exits 0 tfdump-diff --suggest-map "${@:3}" "ports/$1" "ports/$2"
+    cp stdout map
+}
+
+@test "a map gives the same result however it was typed or saved" {
+    local tanh='Tanh if line==69 && shape=="[5,4]" && nth==1'
+    printf 'loss:0\tMean:0\nsecond/out:0\t%s\n' "$tanh" >map
+    exits 1 tfdump-diff --all --map map ports/session ports/eager-sigmoid
+    prints_lines 6
+    mv stdout expected
+    for form in \
+        "\xef\xbb\xbfloss,Mean\r\nsecond/out,$tanh\r\n" \
+        "loss;Mean\rsecond/out ; $tanh" \
+        "# pairs\n\n  loss \t\t Mean  # the loss\n,,\nsecond/out\t$tanh\t\nloss\tMean\n" \
+        "sep=;\nTF 1;TF 2\n\"loss\";\"Mean\"\n\"second/out\";\"${tanh//\"/\"\"}\"\n" \
+        "a,b\n'loss', 'Mean',\n\"# the second, of three\",\nsecond/out,$tanh\n" \
+        "loss:0   Mean:0\nsecond/out\xc2\xa0\t$tanh\n"; do
+        printf '%b' "$form" >map
+        exits 1 tfdump-diff --all --map map ports/session ports/eager-sigmoid
+        prints_file expected
+    done
+}
+
+@test "a name that matches nothing is trouble, with its line and the nearest names" {
+    printf 'loss,Mean\n\nlos,Meen\nloss,Mean if line==1\n' >map
+    refuses "map: line 3: ports/session: no tensor 'los'; the nearest are loss:0" \
+        tfdump-diff --map map ports/session ports/eager
+    says "line 3: ports/eager: no tensor 'Meen'; the nearest are Mean:0" \
+        "line 4: ports/eager: no record meets 'Mean if line==1'"
+}
+
+@test "a first line is no header if it is alone, or half right, or has a slot" {
+    for text in 'los,Meen' 'loss,Meen\nloss,Mean' 'los:0,Meen:0\nloss,Mean'; do
+        printf '%b\n' "$text" >map
+        refuses 'line 1' tfdump-diff --map map ports/session ports/eager
+    done
+}
+
+@test "a map that cannot be read says why" {
+    while IFS='|' read -r text message; do
+        printf '%b' "$text" >map
+        refuses "$message" tfdump-diff --map map ports/session ports/eager
+    done <<'CASES'
+# nothing\n|map: it names no pair
+loss,Mean\nloss\n|line 2: it has 1 column
+loss,Mean,Sum\n|line 1: it has 3 columns
+"loss,Mean\n|line 1: a quote is not closed
+loss,Mean if lien==1\n|unknown field 'lien'
+loss[0],Mean\n|not slices
+\xff\xfel\x00o\x00|UTF-16
+CASES
+    refuses 'absent: No such file' tfdump-diff --map absent ports/session ports/eager
+}
+
+@test "a map compares only its pairs, and a tensor may be in several" {
+    printf 'logits/add\tBiasAdd if nth==3\nlogits/out\tBiasAdd if nth==3\n' >map
+    exits 0 tfdump-diff --all --step 1 --fields ref,ref_b --map <(cat map) ports/session ports/eager
+    prints 'logits/add:0@1|BiasAdd:0@7' 'logits/out:0@1|BiasAdd:0@7'
+}
+
+@test "nth counts a name's records on one line of one step" {
+    answers 0 tfdump-ls --node 'Tanh$' --step 1: --where 'nth==2' --fields ref,step,nth ports/eager
+    prints 'Tanh:0@5|1|2' 'Tanh:0@8|2|2'
+}
+
+@test "a session against eager Keras: every tensor is paired, aliases too" {
+    suggests session eager
+    prints_lines 21
+    same "$(grep -e /out -e logits/add -e loss map)" "$(printf '%s\t%s\n' \
+        first/out:0 'Tanh:0 if line==69 && nth==0' second/out:0 'Tanh:0 if line==69 && nth==1' \
+        third/out:0 'Tanh:0 if line==69 && nth==2' logits/add:0 'BiasAdd:0 if line==69 && nth==3' \
+        logits/out:0 'BiasAdd:0 if line==69 && nth==3' loss:0 Mean:0)"
+    exits 0 tfdump-diff --map map ports/session ports/eager
+    says '63 pairs compared: 63 equal'
+}
+
+@test "a function's result is an alias of the op that it returns" {
+    suggests session function --node '^loss'
+    prints 'loss:0|loss:0'
+    suggests function session --node 'inference|^loss'
+    same "$(sed 's/_[0-9]*:/:/' map)" $'loss:0\tloss:0\n__inference_train:0\tloss:0'
+}
+
+@test "a wrong layer leaves the earlier ones paired by value, and is paired by place" {
+    suggests session function-sigmoid --json --node 'out|loss'
+    prints_json '[.a, .b, .evidence] | join(" ")' \
+        '"first/out:0 sequential_1/dense_1/Tanh:0 values"' \
+        '"second/out:0 sequential_1/dense_1_2/Tanh:0 values"' \
+        '"third/out:0 sequential_1/dense_2_1/Sigmoid:0 place"' \
+        '"logits/out:0 sequential_1/dense_3_1/BiasAdd:0 place"' '"loss:0 loss:0 place"'
+}
+
+@test "an inserted layer is passed over, though it takes another's name" {
+    suggests function function-inserted --node '^sequential.*MatMul$'
+    same "$(sed 's|sequential_1/||g; s|/MatMul:0||g' map | tr '\t\n' '= ')" \
+        'dense_1=dense_1 dense_1_2=dense_1_2 dense_2_1=dense_3_1 dense_3_1=dense_4_1 '
+}
+
+@test "under mixed precision the layers are paired, and gradients once they are unscaled" {
+    suggests function function-mixed --node 'dense_1_2/(Tanh|MatMul/MatMul_1)$|^loss'
+    prints 'sequential_1/dense_1_2/Tanh:0|sequential_1/dense_1_2/Tanh:0' 'loss:0|loss:0' \
+        'gradient_tape/sequential_1/dense_1_2/MatMul/MatMul_1:0|truediv_2:0'
+}
+
+@test "what is ambiguous is left out" {
+    npy a/x.npy float32 '[3]' '[1.5,2,3]'
+    npy a/y.npy float32 '[2]' '[7,8]'
+    npy a/zeros.npy float32 '[]' '[0]'
+    npy b/p.npy float32 '[3]' '[1.5,2,3]'
+    npy b/q.npy float32 '[3]' '[1.5,2,3]'
+    npy b/r.npy float32 '[2]' '[7,8.0001]'
+    npy b/s.npy float32 '[]' '[0]'
+    exits 0 tfdump-diff --suggest-map a b
+    prints 'y:0|r:0'
+    rm b/r.npy
+    exits 1 tfdump-diff --suggest-map a b
+    prints
+    refuses 'cannot tell' tfdump-diff --suggest-map v2/no-tensor v2/no-tensor
+}
+
+@test "the map that is suggested for a dump and itself shows no difference" {
+    for dump in v1/{training,loop,summaries} v2/{demo,frozen,two-runs} ports/{eager,function-mixed} \
+        "$ROOT"/tests/data/faults/{keras-builtin-layer,session-clean-running-max-1.14}; do
+        exits 0 tfdump-diff --suggest-map "$dump" "$dump"
+        cp stdout map
+        exits 0 tfdump-diff --map map "$dump" "$dump"
+    done
+}
