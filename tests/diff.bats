@@ -277,3 +277,22 @@ scalars() {
     refuses "'nan' is not a number" tfdump-diff --rtol nan v1/chain v1/chain
     refuses 'missing: No such file' tfdump-diff v1/chain missing
 }
+
+@test "an input pipeline's records count only if they are asked for" {
+    exits 0 tfdump-diff --dtype float ports/loop ports/loop-skipping
+    says "unlike records of tf.data's functions"
+    exits 1 tfdump-diff --node '^mul$' ports/loop ports/loop-skipping
+}
+
+@test "the pairs that a rule applies to have their own smallest tolerance" {
+    exits 1 tfdump-diff --common --tolerance 'rtol=0.01 if step>0' - sources/events/events.* \
+        < <(scalars 1.5 0.9)
+    says 'passes in the rules: rtol=0.2 or atol=0.15'
+    same "$(grep -c -e --rtol stderr)" 0
+}
+
+@test "a constant near 1 is reported if it fits exactly" {
+    pair float32 '[127,254,381]' '[128,256,384]'
+    exits 1 tfdump-diff a b
+    says 'B is A times 1.0079'
+}

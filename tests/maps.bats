@@ -19,7 +19,7 @@ suggests() {
         "\xef\xbb\xbfloss,Mean\r\nsecond/out,$tanh\r\n" \
         "loss;Mean\rsecond/out ; $tanh" \
         "# pairs\n\n  loss \t\t Mean  # the loss\n,,\nsecond/out\t$tanh\t\nloss\tMean\n" \
-        "sep=;\nTF 1;TF 2\n\"loss\";\"Mean\"\n\"second/out\";\"${tanh//\"/\"\"}\"\n" \
+        "sep=;\nname (TF 1/session);TF 2\n\"loss\";\"Mean\"\n\"second/out\";\"${tanh//\"/\"\"}\"\n" \
         "a,b\n'loss', 'Mean',\n\"# the second, of three\",\nsecond/out,$tanh\n" \
         "loss:0   Mean:0\nsecond/out\xc2\xa0\t$tanh\n"; do
         printf '%b' "$form" >map
@@ -132,4 +132,28 @@ CASES
         cp stdout map
         exits 0 tfdump-diff --map map "$dump" "$dump"
     done
+}
+
+@test "an eager line in a loop is paired whole with the op in a while loop" {
+    suggests loop loop-eager --node '^while/Tanh$'
+    prints 'while/Tanh:0|Tanh:0 if line==23'
+    suggests loop-eager loop
+    exits 0 tfdump-diff --map map ports/loop-eager ports/loop
+}
+
+@test "Adam's updates, which agree whatever the gradient, do not hide the wrong op" {
+    suggests loop loop-softsign
+    exits 1 tfdump-diff -q --map map ports/loop ports/loop-softsign
+    says 'first difference, and it is new: while/Tanh:0@0 against while/Softsign:0@0'
+}
+
+@test "a learning rate is paired by its name, and what is left out is named" {
+    npy a/w.npy float32 '[2]' '[7,8]'
+    npy a/Adam/learning_rate.npy float32 '[]' '[0.01]'
+    npy b/lr.npy float32 '[]' '[0.2]'
+    npy b/kernel.npy float32 '[2]' '[7,8]'
+    npy b/logits.npy float32 '[3]' '[1,2,3]'
+    exits 0 tfdump-diff --suggest-map a b
+    prints 'Adam/learning_rate:0|lr:0' 'w:0|kernel:0'
+    says 'b: the map leaves out 1 of 3 tensors; look first at logits:0'
 }

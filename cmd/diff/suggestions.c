@@ -9,6 +9,18 @@
 const struct layout suggestion_layout = {
     .own = {"a", "b", "evidence"}, .json = "a,b,evidence", .pipe = "a,b"};
 
+static void print_coverage(const struct coverage *coverage, const char *path) {
+    if (!coverage->tensors)
+        trouble(
+            "%s: cannot tell: no selected tensor has values; record with FULL_TENSOR or DebugIdentity",
+            path);
+    else if (coverage->paired < coverage->tensors)
+        note("%s: the map leaves out %" PRId64 " of %" PRId64 " tensors%s%s", path,
+             coverage->tensors - coverage->paired, coverage->tensors,
+             coverage->first_unpaired ? "; look first at " : "",
+             coverage->first_unpaired ? coverage->first_unpaired : "");
+}
+
 bool print_suggestions(struct diff *diff, struct table *table) {
     struct suggestions suggestions = {0};
     struct error error;
@@ -23,14 +35,10 @@ bool print_suggestions(struct diff *diff, struct table *table) {
         by_place += suggestion->evidence == EVIDENCE_PLACE;
         table_row(table, NULL, own, false);
     }
-    if (suggestions.candidates)
-        note("%zu of A's %" PRId64
-             " tensors have a partner: %zu by their values, %zu by their place",
-             count, suggestions.candidates, count - by_place, by_place);
-    else
-        trouble("%s: cannot tell: no selected tensor has values; record with FULL_TENSOR or "
-                "DebugIdentity",
-                diff->listings[SIDE_A].dump->path);
+    note("%zu pair%s: %zu by values, %zu by place", count, count == 1 ? "" : "s", count - by_place,
+         by_place);
+    for (size_t side = 0; side < SIDE_COUNT; side++)
+        print_coverage(&suggestions.coverage[side], diff->listings[side].dump->path);
     suggestions_release(&suggestions);
     return count > 0;
 }

@@ -28,6 +28,15 @@ static const struct pair *pair_of(const struct diff *diff, const struct diff_row
     return &diff->pairing.pairs.items[row->pair];
 }
 
+static void add_runs(struct sentence *sentence, const struct diff *diff, const struct listed *a,
+                     const struct listed *b) {
+    const struct dump *dumps[] = {diff->listings[SIDE_A].dump, diff->listings[SIDE_B].dump};
+    const char *names[] = {dumps[SIDE_A]->runs.items[a->run]->name,
+                           dumps[SIDE_B]->runs.items[b->run]->name};
+    if (names[SIDE_A] && names[SIDE_B] && dumps[SIDE_A]->runs.count + dumps[SIDE_B]->runs.count > 2)
+        add(sentence, " (%.500s against %.500s)", names[SIDE_A], names[SIDE_B]);
+}
+
 static void add_pair(struct sentence *sentence, const struct diff *diff, const struct pair *pair) {
     const struct listed *first = pair_listed(diff, pair, pair_side(pair));
     const struct listed *b = pair_listed(diff, pair, SIDE_B);
@@ -36,6 +45,9 @@ static void add_pair(struct sentence *sentence, const struct diff *diff, const s
         (!text_is(b->site->name->text, first->site->name->text) || b->ordinal != first->ordinal))
         add(sentence, " against %.1000s@%" PRIu32, b->site->name->text, b->ordinal);
     add(sentence, " in step %" PRId64, first->step);
+    /* A step does not say which of a folder's checkpoints it is. */
+    if (b && first != b && !first->site->op && !b->site->op)
+        add_runs(sentence, diff, first, b);
 }
 
 static struct record reloaded(const struct diff *diff, const struct pair *pair, enum side side) {
@@ -70,7 +82,7 @@ static void add_how(struct sentence *sentence, const struct diff *diff,
         add(sentence, " (%.200s)", a.site->op ? a.site->op : b.site->op);
     if (outcome->basis == BASIS_VALUES) {
         add(sentence, ": %" PRId64 " of %" PRId64 " elements", outcome->mismatched, a.tensor.size);
-        if (!isnan(outcome->max_abs))
+        if (outcome->max_abs > 0)
             add(sentence, ", by up to %.3g", outcome->max_abs);
     } else if (field == FIELD_SHAPE || field == FIELD_DTYPE) {
         add(sentence, ": %s ", outcome->differs_in);
@@ -183,15 +195,27 @@ static double rounded_up(double number) {
     return number > 0 ? ceil(number * (1 + 1e-9) / unit) * unit : 0;
 }
 
-static void print_needed_tolerance(const struct totals *totals) {
-    if (isinf(totals->needed_atol))
+static void print_needed(const struct needed_tolerance *needed, const char *whose, const char *rtol,
+                         const char *atol) {
+    if (isinf(needed->rtol))
+        note("smallest tolerance that passes%s: %s%g", whose, atol, rounded_up(needed->atol));
+    else if (needed->rtol > 0 || needed->atol > 0)
+        note("smallest tolerance that passes%s: %s%g or %s%g, with the other as it is", whose, rtol,
+             rounded_up(needed->rtol), atol, rounded_up(needed->atol));
+}
+
+/* --rtol and --atol do not reach the pairs that a rule applies to. */
+static void print_needed_tolerance(const struct totals *totals, bool has_rules) {
+    const struct needed_tolerance *plain = &totals->needed[false], *ruled = &totals->needed[true];
+    if (isinf(plain->atol) || isinf(ruled->atol)) {
         note("no tolerance would pass");
-    else if (isinf(totals->needed_rtol))
-        note("smallest tolerance that passes: --atol %g", rounded_up(totals->needed_atol));
-    else if (totals->needed_rtol > 0 || totals->needed_atol > 0)
-        note("smallest tolerance that passes: --rtol %g or --atol %g, with the other as it is",
-             rounded_up(totals->needed_rtol), rounded_up(totals->needed_atol));
-    else if (totals->max_abs > 0)
+        return;
+    }
+    if (plain->has_failed || !ruled->has_failed)
+        print_needed(plain, has_rules ? " outside the rules" : "", "--rtol ", "--atol ");
+    if (ruled->has_failed || !plain->has_failed)
+        print_needed(ruled, " in the rules", "rtol=", "atol=");
+    if (!has_rules && plain->rtol == 0 && plain->atol == 0 && totals->max_abs > 0)
         note("smallest tolerance that passes: --rtol 0 --atol %g", rounded_up(totals->max_abs));
 }
 
@@ -254,10 +278,14 @@ bool print_diff_summary(const struct diff *diff) {
     print_firsts(diff);
     print_scale(diff);
     if (totals->out_of_step)
-        note("%" PRId64 " pairs are of two different steps; --step-offset 0 pairs by step",
+        note("pairs of two different steps: %" PRId64 "; --step-offset 0 pairs by step",
              totals->out_of_step);
+    if (totals->unordered)
+        note("unlike records of tf.data's functions, which run in any order: %" PRId64
+             "; they count only under --node, --op or --map",
+             totals->unordered);
     if (!diff->options->shapes_only)
-        print_needed_tolerance(totals);
+        print_needed_tolerance(totals, diff->options->tolerances.rules.count > 0);
     if (isatty(STDERR_FILENO) && totals->steps.count > 1 && totals->max_abs > 0)
         print_growth(totals);
     if (totals->untold && (!differs || !totals_compared(totals)))

@@ -118,8 +118,11 @@ static void compare_statistics(struct outcome *outcome, const struct record *lef
 /* B is A times a constant if little but rounding is left after the best one is taken out. */
 static double find_scale(const struct difference *difference, double cosine, double rounding) {
     const double scale = difference->ab / difference->aa, leeway = MIN(10 * rounding, 0.02);
-    const bool fits = 1 - cosine * cosine <= leeway * leeway && isfinite(difference->max_abs);
-    return fits && fabs(scale - 1) > MAX(5 * leeway, 0.01) ? scale : NAN;
+    const double left = sqrt(1 - cosine * cosine), moved = fabs(scale - 1);
+    /* Drift has a best constant too; one near 1 counts only if it fits many elements far better. */
+    const bool is_clear = moved > MAX(5 * leeway, 0.01) ||
+                          (difference->mismatched > 2 && moved > MAX(100 * left, leeway));
+    return left <= leeway && is_clear && isfinite(difference->max_abs) ? scale : NAN;
 }
 
 static void take_figures(struct outcome *outcome, const struct difference *difference,

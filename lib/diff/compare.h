@@ -11,6 +11,8 @@ struct outcome {
     uint8_t status; /* enum pair_status */
     uint8_t basis;  /* enum basis */
     bool may_be_numeric;
+    bool is_ruled;          /* a rule of --tolerance applies to it */
+    bool is_unordered;      /* it is incomparable because the order of its records means nothing */
     const char *differs_in; /* "values", "shape", "dtype", "initialized" or a statistic's name */
     int64_t mismatched;
     double max_abs, max_rel, cosine;
@@ -32,8 +34,12 @@ struct comparison_terms {
 
 static inline struct outcome bare_outcome(enum pair_status status) {
     const double none = __builtin_nan("");
-    return (struct outcome){
-        (uint8_t)status, BASIS_NONE, false, NULL, UNKNOWN, none, none, none, none, 0, 0};
+    return (struct outcome){.status = (uint8_t)status,
+                            .mismatched = UNKNOWN,
+                            .max_abs = none,
+                            .max_rel = none,
+                            .cosine = none,
+                            .scale = none};
 }
 
 /* On failure, `*failed` is the side that the error is about. */

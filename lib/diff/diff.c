@@ -101,13 +101,13 @@ static bool select_pairs(struct diff *diff, struct error *error) {
 /* Judges the items of one side for a search of causes. */
 struct side_judge {
     struct diff *diff;
-    ARRAY(uint32_t) pairs; /* by item, from 1 */
+    uint32_t *pairs; /* by item, from 1 */
 };
 
 /* A pair that the selection left out is compared only now that something hangs on it. */
 static bool judge_item(void *context, uint32_t item, enum truth *differs, struct error *error) {
     const struct side_judge *judge = context;
-    const uint32_t place = judge->pairs.items[item];
+    const uint32_t place = judge->pairs[item];
     struct pair *pair = place ? &judge->diff->pairing.pairs.items[place - 1] : NULL;
     *differs = TRUTH_UNKNOWN;
     if (pair && pair->status == PAIR_PENDING && !judge_one_pair(judge->diff, pair, error))
@@ -119,13 +119,14 @@ static bool judge_item(void *context, uint32_t item, enum truth *differs, struct
 
 static bool index_pairs(struct side_judge *judge, enum side side, struct error *error) {
     const struct diff *diff = judge->diff;
-    if (!ARRAY_COVER(judge->pairs, diff->listings[side].items.count, error))
-        return false;
+    judge->pairs = calloc(diff->listings[side].items.count, sizeof *judge->pairs);
+    if (!judge->pairs)
+        return out_of_memory(error);
     for (size_t i = 0; i < diff->pairing.pairs.count; i++) {
         const struct pair *pair = &diff->pairing.pairs.items[i];
-        if (pair->status == PAIR_ONLY_A || pair->status == PAIR_ONLY_B)
+        if (pair->items[SIDE_A] == NO_ITEM || pair->items[SIDE_B] == NO_ITEM)
             continue;
-        uint32_t *place = &judge->pairs.items[pair->items[side]];
+        uint32_t *place = &judge->pairs[pair->items[side]];
         if (!*place || pair->status == PAIR_DIFFERS)
             *place = (uint32_t)i + 1;
     }
@@ -144,7 +145,7 @@ static bool find_causes(struct diff *diff, enum side side, struct error *error) 
                              error);
     }
     causes_release(&causes);
-    free(judge.pairs.items);
+    free(judge.pairs);
     return ok;
 }
 

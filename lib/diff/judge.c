@@ -45,7 +45,23 @@ static bool compare_pair(const struct diff *diff, const struct comparand *sides,
                                                          sides[SIDE_A].record->tensor.dtype,
                                                          sides[SIDE_B].record->tensor.dtype),
                                            options->shapes_only, options->keeps_every_pair};
-    return compare_records(sides, terms, &judgment->outcome, failed, error);
+    const bool ok = compare_records(sides, terms, &judgment->outcome, failed, error);
+    judgment->outcome.is_ruled = choice.rules[BOUND_RTOL] || choice.rules[BOUND_ATOL];
+    return ok;
+}
+
+/* Two runs of one program record its input pipeline differently. What that gives is compared. */
+static void excuse_input_pipeline(const struct diff *diff, struct judgment *judgment) {
+    const struct diff_options *options = diff->options;
+    const bool is_asked_for = options->map.lines.count || options->targets[SIDE_A] ||
+                              options->selection->patterns[PATTERN_NODE].count ||
+                              options->selection->patterns[PATTERN_OP].count;
+    const uint8_t status = judgment->outcome.status;
+    if (is_asked_for || status == PAIR_EQUAL || status == PAIR_INCOMPARABLE ||
+        !is_in_input_pipeline(pair_listed(diff, judgment->pair, pair_side(judgment->pair))->site))
+        return;
+    judgment->outcome = bare_outcome(PAIR_INCOMPARABLE);
+    judgment->outcome.is_unordered = true;
 }
 
 /* Fails only for lack of memory. */
@@ -62,8 +78,10 @@ static bool judge(const struct diff *diff, unsigned thread, struct judgment *jud
     }
     enum side failed;
     judgment->outcome = unjudged;
-    if (compare_pair(diff, sides, judgment, &failed, error))
+    if (compare_pair(diff, sides, judgment, &failed, error)) {
+        excuse_input_pipeline(diff, judgment);
         return true;
+    }
     judgment->outcome = unjudged;
     judgment->damage = payload_damage(sides[failed].dump, &records[failed], arena, error);
     return judgment->damage != NULL;

@@ -129,7 +129,7 @@ bool map_file_offer(struct map_file *map, enum side side, struct paired_name nam
 }
 
 static bool looks_like_title(const struct map_term *term) {
-    return !term->condition && !strpbrk(term->text, ":/@");
+    return !term->condition && (strchr(term->text, ' ') || !strpbrk(term->text, ":/@"));
 }
 
 /* Dumps do have tensors named a and b, so that header needs only one side to be no tensor. */

@@ -21,7 +21,8 @@ static bool link_strand(const struct strands *strands, struct strand *strand,
     for (size_t i = 0; feeders->list.count <= MOST_LINKS && i < feeders->list.count; i++) {
         const struct strand *fed_by = strands->by_item.items[feeders->list.items[i].item];
         struct strand *input = fed_by ? fed_by->root : NULL;
-        if (!input || feeders->list.items[i].is_through_variable || input == strand)
+        if (!input || !input->sketch_count || feeders->list.items[i].is_through_variable ||
+            input == strand)
             continue;
         strand->is_backward |= input->is_backward;
         if (!input->is_floating || input->traits & TRAIT_CONSTANT || has_input(strand, input))
@@ -39,7 +40,7 @@ static bool link_strands(const struct strands *strands, struct error *error) {
     bool ok = true;
     for (size_t i = 0; ok && i < strands->all.count; i++) {
         struct strand *strand = strands->all.items[i];
-        if (strand->root == strand && strand->sketch_count)
+        if (strand->root == strand && strand->sketch_count && strand->nth != EVERY_CALL)
             ok = feeders_find(&wiring, strand->items[0], &feeders, error) &&
                  link_strand(strands, strand, &feeders, error);
     }
@@ -48,11 +49,15 @@ static bool link_strands(const struct strands *strands, struct error *error) {
     return ok;
 }
 
-/* Two formulas for one result differ on the way to it, and that is no fault. */
+/*
+ * Two formulas for one result differ on the way to it, and that is no fault. An update is no such
+ * result: Adam's first is about the same whatever the gradient.
+ */
 static void vouch(const struct strands *strands) {
     for (size_t i = strands->all.count; i--;) {
         const struct strand *strand = strands->all.items[i];
-        const bool agrees = strand->partner && strand->is_distinctive && strand->is_floating;
+        const bool agrees = strand->partner && strand->is_distinctive && strand->is_floating &&
+                            !strand->is_backward;
         for (size_t k = 0; (agrees || strand->is_vouched_for) && k < strand->inputs.count; k++)
             strand->inputs.items[k]->is_vouched_for = true;
     }
@@ -60,7 +65,8 @@ static void vouch(const struct strands *strands) {
 
 static bool is_open(const struct strand *strand) {
     return !strand->partner && strand->root == strand && strand->sketch_count &&
-           strand->is_floating && !strand->is_vouched_for && !strand->is_backward;
+           strand->nth != EVERY_CALL && strand->is_floating && !strand->is_vouched_for &&
+           !strand->is_backward;
 }
 
 static size_t count_paired_inputs(const struct strand *strand) {
@@ -124,8 +130,11 @@ static void pair_weights(const struct strand *a, const struct strand *b) {
  */
 static uint64_t likeness(const struct strand *a, const struct strand *b, bool are_related) {
     const bool is_scalar = a->sketches->size == 1, have_graphs = a->site->op && b->site->op;
-    if (!is_open(b) || !sketch_shapes_agree(a->sketches, b->sketches) ||
-        (have_graphs && (!is_scalar || (a->traits | b->traits) & TRAIT_CONSTANT)))
+    if (!is_open(b) || !sketch_shapes_agree(a->sketches, b->sketches))
+        return 0;
+    if (is_scalar && strand_is_learning_rate(a) && strand_is_learning_rate(b))
+        return 1 + text_is(a->site->name->text, b->site->name->text);
+    if (have_graphs && (!is_scalar || (a->traits | b->traits) & TRAIT_CONSTANT))
         return 0;
     if (text_is(a->site->name->text, b->site->name->text) && a->site->kind != KIND_EAGER)
         return 2;

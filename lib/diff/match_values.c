@@ -36,13 +36,20 @@ static bool keep_one_shape(const struct strand *a, const struct strand *b) {
     return true;
 }
 
+/* A loop's tensor is no partner for one that is made once a step. Steps may be inferred wrongly. */
+static bool keep_pace(const struct strand *a, const struct strand *b) {
+    if (a->nth == EVERY_CALL && b->nth == EVERY_CALL) /* their single calls say more */
+        return false;
+    return a->count == b->count || a->first_step_count == b->first_step_count;
+}
+
 static const char *last_part(const struct strand *strand) {
     const char *name = strand->site->name->text, *slash = strrchr(name, '/');
     return slash ? slash + 1 : name;
 }
 
 static uint64_t score_of(const struct strand *a, const struct strand *b, double leeway) {
-    const size_t agreement = strand_agreement(a, b, leeway);
+    const size_t agreement = keep_pace(a, b) ? strand_agreement(a, b, leeway) : 0;
     if (!agreement || !is_enough(a, b, agreement) || !keep_one_shape(a, b))
         return 0;
     const bool preferences[] = {

@@ -10,8 +10,9 @@ enum { MOST_CALLS_OF_A_LINE = 4096, MOST_NEIGHBOURS = 8192 };
 
 struct strand_key {
     const struct tensor_name *name;
+    uint64_t kind;
     uint64_t place; /* a hash of its function's name, or of an eager op's source line */
-    int64_t nth;    /* UNKNOWN unless it is eager */
+    int64_t nth;
 };
 
 struct keyed_strand {
@@ -19,46 +20,67 @@ struct keyed_strand {
     struct strand_key key;
 };
 
-static struct strand_key key_of(const struct record *record) {
-    const struct site *site = record->site;
+static uint64_t place_of(const struct site *site) {
     const struct frame *source = site->source;
     if (site->kind == KIND_EAGER)
-        return (struct strand_key){
-            site->name,
-            source ? hash_bytes(source->file, strlen(source->file), (uint64_t)source->line) : 0,
-            record->nth};
-    const char *graph = site->graph_name;
-    return (struct strand_key){site->name, graph ? hash_bytes(graph, strlen(graph), 0) : 0,
-                               UNKNOWN};
+        return source ? hash_bytes(source->file, strlen(source->file), (uint64_t)source->line) : 0;
+    return site->graph_name ? hash_bytes(site->graph_name, strlen(site->graph_name), 0) : 0;
 }
 
-bool strands_visit(void *context, const struct record *record, uint32_t item, struct error *error) {
-    struct strands *strands = context;
-    const struct strand_key key = key_of(record);
+static struct strand *add_to_strand(struct strands *strands, const struct record *record,
+                                    int64_t nth, uint32_t item, struct error *error) {
+    const struct site *site = record->site;
+    const struct strand_key key = {site->name, site->kind, place_of(site), nth};
     struct strand *strand = map_get(&strands->by_key, &key, sizeof key);
-    if (key.nth >= MOST_CALLS_OF_A_LINE)
-        return true;
     if (!strand) {
         struct keyed_strand *keyed = ARENA_NEW(&strands->arena, struct keyed_strand, error);
         if (!keyed)
-            return false;
+            return NULL;
         strand = &keyed->strand;
-        *keyed = (struct keyed_strand){
-            {.site = record->site, .nth = MAX(key.nth, 0), .root = strand}, key};
+        *keyed = (struct keyed_strand){{.site = site, .nth = nth, .root = strand}, key};
         if (!map_put(&strands->by_key, &keyed->key, sizeof key, strand, error) ||
             !ARRAY_PUSH(strands->all, strand, error))
-            return false;
+            return NULL;
     }
     if (record->step < strands->first_step || record->contents < CONTENTS_SUMMARY ||
-        record->contents == CONTENTS_UNINITIALIZED)
-        return true;
-    strand->count++;
+        record->contents == CONTENTS_UNINITIALIZED || is_in_input_pipeline(site))
+        return strand;
+    if (!strand->count++)
+        strand->first_step = record->step;
+    strand->first_step_count += record->step == strand->first_step;
+    strand->is_repeated |= record->nth > 0;
     if (strand->sketch_count < MOST_SKETCHES)
         strand->items[strand->sketch_count++] = item;
+    return strand;
+}
+
+/* A line that runs often in a step is a model's layers, or one layer in a loop; it is tried as
+ * both. */
+bool strands_visit(void *context, const struct record *record, uint32_t item, struct error *error) {
+    struct strands *strands = context;
+    const bool is_eager = record->site->kind == KIND_EAGER;
+    struct strand *line = is_eager ? add_to_strand(strands, record, EVERY_CALL, item, error) : NULL;
+    if (is_eager && !line)
+        return false;
+    if (is_eager && record->nth >= MOST_CALLS_OF_A_LINE)
+        return true;
     if (!ARRAY_COVER(strands->by_item, item, error))
         return false;
+    struct strand *strand = add_to_strand(strands, record, is_eager ? record->nth : 0, item, error);
+    if (strand)
+        strand->line = line;
     strands->by_item.items[item] = strand;
-    return true;
+    return strand != NULL;
+}
+
+static void drop_lines_that_never_repeat(struct strands *strands) {
+    size_t kept = 0;
+    for (size_t i = 0; i < strands->all.count; i++) {
+        struct strand *strand = strands->all.items[i];
+        if (strand->nth != EVERY_CALL || strand->is_repeated)
+            strands->all.items[kept++] = strand;
+    }
+    strands->all.count = kept;
 }
 
 /* Sketching stops at a record that tells nothing, or is damaged. */
@@ -105,7 +127,9 @@ static int by_norm(const void *left, const void *right) {
     const struct sketch *x = a->sketches, *y = b->sketches;
     if (x->size != y->size)
         return COMPARE(x->size, y->size);
-    return x->norm != y->norm ? COMPARE(x->norm, y->norm) : COMPARE(a->items[0], b->items[0]);
+    if (x->norm != y->norm)
+        return COMPARE(x->norm, y->norm);
+    return a->items[0] != b->items[0] ? COMPARE(a->items[0], b->items[0]) : COMPARE(a->nth, b->nth);
 }
 
 /* How many come before the first with this size and at least this norm. */
@@ -181,7 +205,8 @@ static void note_namesake(struct strand *strand, const struct strand *other) {
     } else if (!text_is(site->source->file, others->source->file)) {
         strand->needs_line = strand->needs_file = true;
     } else {
-        strand->needs_line = strand->needs_nth = true;
+        strand->needs_line = true;
+        strand->needs_nth = strand->nth != EVERY_CALL;
     }
 }
 
@@ -239,6 +264,7 @@ static bool sketch_all(struct strands *strands, struct trait_cache *cache, struc
 
 bool strands_finish(struct strands *strands, struct error *error) {
     struct trait_cache cache = {0};
+    drop_lines_that_never_repeat(strands);
     const bool ok = sketch_all(strands, &cache, error) && find_needed_tests(strands, error) &&
                     ARRAY_COVER(strands->by_item, strands->listing->items.count, error);
     trait_cache_release(&cache);
@@ -251,9 +277,9 @@ bool strands_finish(struct strands *strands, struct error *error) {
     return ok;
 }
 
-/* oneDNN and Grappler give ops a prefix, and releases give them a version. */
+/* oneDNN gives ops a prefix, and releases give them a version. */
 static size_t op_stem(const char **op) {
-    static const char *const prefixes[] = {"_MklNative", "_Mkl", "_Fused", "Bias"};
+    static const char *const prefixes[] = {"_MklNative", "_Mkl", "Bias"};
     for (size_t i = 0; i < COUNT_OF(prefixes); i++)
         *op += starts_with(*op, prefixes[i]) ? strlen(prefixes[i]) : 0;
     const size_t size = strlen(*op);

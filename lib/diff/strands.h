@@ -6,22 +6,24 @@
 #include "graph/traits.h"
 #include "lineage/listing.h"
 
-enum { MOST_SKETCHES = 4 };
+enum { MOST_SKETCHES = 4, EVERY_CALL = -1 };
 
 enum evidence { EVIDENCE_NONE, EVIDENCE_VALUES, EVIDENCE_PLACE };
 
 struct strand {
     const struct site *site; /* of its first record */
-    int64_t nth;             /* of an eager op; else 0 */
-    int64_t count;           /* of its records */
+    int64_t nth; /* of an eager op, or EVERY_CALL for a line that may be a loop's; else 0 */
+    int64_t count, first_step_count; /* of its records */
+    int64_t first_step;
     uint32_t items[MOST_SKETCHES];
     size_t sketch_count;
     struct sketch *sketches;
     unsigned traits;
-    bool is_floating, is_selected;
+    bool is_floating, is_selected, is_repeated;
     bool is_distinctive; /* its values could hardly be another tensor's by chance */
     /* What a condition must test, to tell it from the other strands of its name. */
     bool needs_kind, needs_graph, needs_line, needs_file, needs_nth;
+    struct strand *line; /* of an eager op: the strand of EVERY_CALL */
     struct strand *root; /* what it is an alias of, or itself */
     /* The rest is for roots. */
     struct strand *partner;
@@ -70,6 +72,11 @@ bool strands_are_kin(const struct strand *a, const struct strand *b);
 
 static inline bool strand_is_variable(const struct strand *strand) {
     return (strand->traits & (TRAIT_READS | TRAIT_STASH)) == TRAIT_READS;
+}
+
+static inline bool strand_is_learning_rate(const struct strand *strand) {
+    static const char *const names[] = {"*learning_rate", "lr", "*/lr", NULL};
+    return matches_one_of(strand->site->name->node, names);
 }
 
 void strands_release(struct strands *strands);

@@ -46,20 +46,52 @@ static const char *cell_for(const struct strand *strand, struct arena *arena, st
     return cell;
 }
 
+static bool is_worth_listing(const struct strand *strand) {
+    return strand->sketch_count && (!(strand->traits & TRAIT_CONSTANT) || strand->is_distinctive ||
+                                    strand_is_learning_rate(strand));
+}
+
+static bool is_mapped(const struct strand *strand) {
+    return strand->root->partner && can_be_named(strand) && can_be_named(strand->root->partner);
+}
+
+static bool measure_coverage(const struct strands *strands, struct coverage *coverage,
+                             struct arena *arena, struct error *error) {
+    for (size_t i = 0; i < strands->all.count; i++) {
+        const struct strand *strand = strands->all.items[i];
+        if (!strand->is_selected || !is_worth_listing(strand) || strand->nth == EVERY_CALL)
+            continue;
+        coverage->tensors++;
+        if (is_mapped(strand) || (strand->line && is_mapped(strand->line))) {
+            coverage->paired++;
+        } else if (!coverage->first_unpaired && strand->is_floating && strand->is_distinctive &&
+                   (strand->follows_pair || !strand->site->op) && !strand->is_vouched_for &&
+                   !strand->is_backward) {
+            coverage->first_unpaired =
+                can_be_named(strand) ? cell_for(strand, arena, error) : strand->site->name->text;
+            if (!coverage->first_unpaired)
+                return false;
+        }
+    }
+    return true;
+}
+
+static void mark_selected(const struct strands *strands) {
+    for (uint32_t item = 0; item < strands->listing->items.count; item++) {
+        struct strand *strand = strands->by_item.items[item];
+        if (!strand || !strands->listing->items.items[item].is_selected)
+            continue;
+        strand->is_selected = true;
+        if (strand->line)
+            strand->line->is_selected = true;
+    }
+}
+
 static bool list_suggestions(const struct strands *strands, struct suggestions *suggestions,
                              struct error *error) {
-    const struct listing *listing = strands->listing;
-    for (uint32_t item = 0; item < listing->items.count; item++) {
-        if (strands->by_item.items[item] && listing->items.items[item].is_selected)
-            strands->by_item.items[item]->is_selected = true;
-    }
     for (size_t i = 0; i < strands->all.count; i++) {
         const struct strand *a = strands->all.items[i], *b = a->root->partner;
-        if (!a->is_selected || !a->sketch_count ||
-            (a->traits & TRAIT_CONSTANT && !a->is_distinctive))
-            continue;
-        suggestions->candidates++;
-        if (!b || !can_be_named(a) || !can_be_named(b))
+        if (!a->is_selected || !is_worth_listing(a) || !is_mapped(a))
             continue;
         const struct suggestion suggestion = {
             {cell_for(a, &suggestions->arena, error), cell_for(b, &suggestions->arena, error)},
@@ -94,8 +126,13 @@ bool diff_suggest(struct diff *diff, struct suggestions *suggestions, struct err
         match_by_values(sides, leeway_for(diff, sides));
     ok = ok && match_by_place(sides, error) &&
          listing_select(&diff->listings[SIDE_A], options->selection, options->targets[SIDE_A],
-                        error) &&
-         list_suggestions(&sides[SIDE_A], suggestions, error);
+                        error);
+    for (size_t side = 0; ok && side < SIDE_COUNT; side++) {
+        mark_selected(&sides[side]);
+        ok = measure_coverage(&sides[side], &suggestions->coverage[side], &suggestions->arena,
+                              error);
+    }
+    ok = ok && list_suggestions(&sides[SIDE_A], suggestions, error);
     for (size_t side = 0; side < SIDE_COUNT; side++)
         strands_release(&sides[side]);
     return ok;

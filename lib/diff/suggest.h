@@ -9,10 +9,16 @@ struct suggestion {
     enum evidence evidence;
 };
 
+/* Of one side's selected tensors that tell something of their values. */
+struct coverage {
+    int64_t tensors, paired;
+    const char *first_unpaired; /* where the pairs stop in the forward pass; or NULL */
+};
+
 /* A zeroed list is empty. */
 struct suggestions {
     ARRAY(struct suggestion) list; /* in A's order */
-    int64_t candidates;            /* A's selected tensors that tell something of their values */
+    struct coverage coverage[SIDE_COUNT];
     struct arena arena;
 };
 

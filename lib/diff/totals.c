@@ -21,6 +21,7 @@ bool totals_add(struct totals *totals, const struct pairing *pairing, const stru
                 struct error *error) {
     int64_t steps[SIDE_COUNT] = {0};
     totals->counts[outcome->status]++;
+    totals->unordered += outcome->is_unordered;
     for (size_t side = 0; side < SIDE_COUNT; side++) {
         if (pair->items[side] == NO_ITEM)
             continue;
@@ -33,9 +34,14 @@ bool totals_add(struct totals *totals, const struct pairing *pairing, const stru
     if (outcome->status != PAIR_EQUAL && outcome->status != PAIR_DIFFERS)
         return true;
     totals->on_statistics += outcome->basis == BASIS_STATISTICS;
-    totals->out_of_step += !pairing->by_step && steps[SIDE_A] != steps[SIDE_B];
-    totals->needed_rtol = MAX(totals->needed_rtol, outcome->needed_rtol);
-    totals->needed_atol = MAX(totals->needed_atol, outcome->needed_atol);
+    totals->out_of_step +=
+        !pairing->by_step &&
+        !is_in_input_pipeline(pairing->listings[SIDE_A].items.items[pair->items[SIDE_A]].site) &&
+        steps[SIDE_A] != steps[SIDE_B];
+    struct needed_tolerance *needed = &totals->needed[outcome->is_ruled];
+    needed->rtol = MAX(needed->rtol, outcome->needed_rtol);
+    needed->atol = MAX(needed->atol, outcome->needed_atol);
+    needed->has_failed |= outcome->status == PAIR_DIFFERS;
     totals->max_abs = fmax(totals->max_abs, outcome->max_abs);
     const struct step_total added = {steps[SIDE_A], 1, outcome->status == PAIR_DIFFERS,
                                      outcome->max_abs};

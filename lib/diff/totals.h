@@ -8,6 +8,11 @@ struct step_total {
     double max_abs; /* NaN if no values were compared */
 };
 
+struct needed_tolerance {
+    double rtol, atol;
+    bool has_failed;
+};
+
 /* A zeroed one has seen no pair. */
 struct totals {
     int64_t counts[PAIR_STATUS_COUNT];
@@ -17,7 +22,8 @@ struct totals {
     int64_t out_of_step;      /* pairs whose records are of different steps */
     int64_t records[SIDE_COUNT];
     double elements[SIDE_COUNT];
-    double needed_rtol, needed_atol;
+    int64_t unordered;
+    struct needed_tolerance needed[2]; /* by whether a rule applies */
     double max_abs;
     ARRAY(struct step_total) steps; /* by A's */
 };

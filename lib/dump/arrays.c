@@ -178,12 +178,11 @@ static bool is_array_file(struct dump *dump, uint32_t member) {
 
 static int by_node(const void *left, const void *right) {
     const struct array *a = left, *b = right;
-    const int orders[] = {compare_naturally(a->node, b->node), strcmp(a->file, b->file),
-                          COMPARE(a->entry.room.offset, b->entry.room.offset)};
-    return orders[0] ? orders[0] : orders[1] ? orders[1] : orders[2];
+    const int order = compare_naturally(a->node, b->node);
+    return order ? order : strcmp(a->file, b->file);
 }
 
-/* Replaces each .npz file in the list by its arrays. */
+/* Replaces each .npz file in the list by its arrays, in the order that they were saved. */
 static bool open_zips(struct arrays *arrays, struct error *error) {
     const size_t file_count = arrays->list.count;
     for (size_t i = 0; i < file_count; i++) {
@@ -201,11 +200,10 @@ static bool open_zips(struct arrays *arrays, struct error *error) {
 static bool list_arrays(struct arrays *arrays, struct error *error) {
     struct source *source = &arrays->roster.source;
     struct run *run = dump_add_run(source->dump, source, "numpy", NULL, error);
-    ARRAY_SORT(arrays->list, by_node); /* so that damage is reported in a fixed order */
+    ARRAY_SORT(arrays->list, by_node);
     if (!run || !open_zips(arrays, error))
         return false;
     run->step_count = 1;
-    ARRAY_SORT(arrays->list, by_node);
     for (size_t i = 0; i < arrays->list.count; i++) {
         const struct array *array = &arrays->list.items[i];
         if (!roster_add(&arrays->roster, array->node, run, 0, array, error) &&

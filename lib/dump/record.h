@@ -35,6 +35,11 @@ struct site {
     uint32_t track; /* an id shared by the sites that are one tensor over time */
 };
 
+/* A function that tf.data runs, in any order and ahead of need. */
+static inline bool is_in_input_pipeline(const struct site *site) {
+    return site->kind == KIND_GRAPH && site->graph && graph_is_in_dataset(site->graph);
+}
+
 struct run {
     struct source *source;
     const char *dump; /* the operand that it was found under */

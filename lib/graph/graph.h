@@ -71,6 +71,12 @@ struct graph {
     struct arena arena; /* for the nodes and all that they point to */
 };
 
+static inline bool graph_is_in_dataset(const struct graph *graph) {
+    while (graph && !(graph->name && starts_with(graph->name, "Dataset_")))
+        graph = graph->outer;
+    return graph != NULL;
+}
+
 static inline struct node *graph_find(const struct graph *graph, const char *name) {
     return graph ? map_get_text(&graph->nodes_by_name, name) : NULL;
 }

@@ -64,8 +64,8 @@ static void link_output(struct lister *lister, uint32_t item) {
     const struct listing *listing = lister->listing;
     struct listed *output = &listing->items.items[item];
     const size_t slot = (size_t)output->site->name->slot;
-    if (output->site->kind != KIND_EAGER || slot >= lister->outputs.count ||
-        lister->outputs.items[slot]->key[0] != output->run)
+    if (output->site->kind != KIND_EAGER || !lister->outputs.items ||
+        slot >= lister->outputs.count || lister->outputs.items[slot]->key[0] != output->run)
         return;
     output->call = listing->calls.items[listing->calls.count - 1];
     lister->outputs.items[slot]->producer = item;

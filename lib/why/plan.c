@@ -133,8 +133,7 @@ static void cast_roles(struct plans *plans) {
             attach_part(plan);
         if (plan->role == ROLE_FUNCTION && plan->outer)
             plan->outer->has_inner_functions = true;
-        for (const struct graph *graph = plan->graph; graph; graph = graph->outer)
-            plan->is_in_dataset |= graph->name && starts_with(graph->name, "Dataset_");
+        plan->is_in_dataset = graph_is_in_dataset(plan->graph);
     }
 }
 

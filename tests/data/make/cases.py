@@ -42,8 +42,8 @@ def fault_case(name: str, mode: str = "", version: str = CURRENT_VERSION) -> Cas
     return Case(f"faults/{name}", f"faults/{program}.py", (mode,), version, compact=True)
 
 
-def port_case(name: str) -> Case:
-    return Case(f"ports/{name}", "ports.py", (name.replace("-", " "),), compact=True)
+def port_case(name: str, program: str = "ports.py") -> Case:
+    return Case(f"ports/{name}", program, (name.replace("-", " "),), compact=True)
 
 
 CASES = [
@@ -134,4 +134,8 @@ CASES = [
     port_case("function-inserted"),
     port_case("function-mixed"),
     port_case("function-sum"),
+    port_case("loop", "recurrent.py"),
+    port_case("loop-eager", "recurrent.py"),
+    port_case("loop-softsign", "recurrent.py"),
+    port_case("loop-skipping", "recurrent.py"),
 ]
