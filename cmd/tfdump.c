@@ -18,6 +18,8 @@ static const struct {
     {"cat", "print, locate or export a tensor's values"},
     {"graph", "show the nodes of a dump or a model, and what connects them"},
     {"validate", "check that a dump is whole and causally consistent"},
+    {"pack", "archive a dump, or a part of one, and keep querying it"},
+    {"unpack", "restore the files of a pack"},
 };
 
 static int show_help(void) {

@@ -58,6 +58,8 @@ static bool explain(struct input *input, struct targets *targets, struct table *
             report_unfound(answer.scan, targets, input->path);
         if (!answer.has_fault && !answer.is_sure)
             trouble("%s: %s", input->path, answer.doubt.text);
+        else if (!answer.has_fault && input->dump->part.is_partial && !targets)
+            note("%s: warning: this is only a part of a dump", input->path);
         else if (!answer.findings.count && is_for_terminal() && !had_trouble())
             note("%s: %s no NaN or infinity", input->path,
                  targets ? "that tensor has" : "the dump has");

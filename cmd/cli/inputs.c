@@ -164,8 +164,7 @@ void inputs_release(struct inputs *inputs) {
     arena_release(&inputs->arena);
 }
 
-/* From rows of text or JSON. */
-static void read_refs(struct targets *targets) {
+void read_refs(struct targets *targets) {
     struct lines lines = {0};
     struct error error;
     for (char *line; (line = next_line(&lines));) {

@@ -32,6 +32,9 @@ void input_close(struct input *input);
 
 void inputs_release(struct inputs *inputs);
 
+/* From the rows of text or JSON on standard input. */
+void read_refs(struct targets *targets);
+
 /* Takes the operands DUMP [TENSOR]..., and says whether there was a TENSOR. No refs, no inputs. */
 bool take_dump_and_tensors(const struct words *operands, struct inputs *inputs,
                            struct targets *targets);

@@ -123,3 +123,13 @@ void print_integer(FILE *out, int64_t number) {
         putc_unlocked('-', out);
     print_unsigned(out, number < 0 ? -(uint64_t)number : (uint64_t)number);
 }
+
+const char *format_bytes(char text[NUMBER_SIZE], uint64_t bytes) {
+    static const char *const units[] = {"B", "kB", "MB", "GB", "TB", "PB", "EB"};
+    double amount = (double)bytes;
+    size_t unit = 0;
+    for (; amount >= 999.5; unit++)
+        amount /= 1000;
+    snprintf(text, NUMBER_SIZE, "%.*f %s", unit && amount < 99.95, amount, units[unit]);
+    return text;
+}

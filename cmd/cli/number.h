@@ -18,3 +18,6 @@ void print_real(FILE *out, double number, bool is_float32, bool json);
 
 void print_unsigned(FILE *out, uint64_t number);
 void print_integer(FILE *out, int64_t number);
+
+/* For a person, such as "1.5 MB". Returns `text`. */
+const char *format_bytes(char text[NUMBER_SIZE], uint64_t bytes);

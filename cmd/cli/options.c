@@ -1,5 +1,6 @@
 #include "cli/options.h"
 
+#include <ctype.h>
 #include <getopt.h>
 #include <stdio.h>
 
@@ -44,6 +45,20 @@ bool take_count(const struct flag *flag, const char *argument, struct error *err
 bool take_positive(const struct flag *flag, const char *argument, struct error *error) {
     return take_count(flag, argument, error) &&
            (*(int64_t *)flag->target > 0 || FAIL(error, FAULT_FATAL, "it must be at least 1"));
+}
+
+bool take_size(const struct flag *flag, const char *argument, struct error *error) {
+    static const char units[] = "KMGT";
+    static const char *const endings[] = {"", "B", "iB", NULL};
+    const char *end = argument + strspn(argument, "0123456789");
+    const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
+    const int shift = unit ? 10 * (int)(unit - units + 1) : 0;
+    int64_t count;
+    if (!parse_digits(argument, end, &count) || !is_one_of(end + (unit != NULL), endings) ||
+        !count || count > INT64_MAX >> shift)
+        return FAIL(error, FAULT_FATAL, "'%s' is not a size like 4096, 500M or 20G", argument);
+    *(uint64_t *)flag->target = (uint64_t)count << shift;
+    return true;
 }
 
 bool take_choice(const struct flag *flag, const char *argument, struct error *error) {

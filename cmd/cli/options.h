@@ -44,5 +44,7 @@ bool take_text(const struct flag *flag, const char *argument, struct error *erro
 bool take_word(const struct flag *flag, const char *argument, struct error *error);   /* words */
 bool take_count(const struct flag *flag, const char *argument, struct error *error);  /* int64_t */
 bool take_positive(const struct flag *flag, const char *argument, struct error *error);
+/* uint64_t: bytes, perhaps with K, M, G or T for powers of 1024. At least 1. */
+bool take_size(const struct flag *flag, const char *argument, struct error *error);
 /* int: the place of the argument among the choices. */
 bool take_choice(const struct flag *flag, const char *argument, struct error *error);

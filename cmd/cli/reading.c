@@ -91,6 +91,8 @@ static bool qualify_none(struct reading *reading) {
     if (is_sure && !reading->damaged && verdict->unverified &&
         (reading->query.sought || settings.selection.needs & NEEDS_TENSOR))
         verify_the_rest(reading);
+    if (is_sure && reading->query.sought && reading->input->dump->part.is_partial)
+        note("%s: warning: this is only a part of a dump", path);
     if (is_sure && verdict->is_filtered)
         note("%s: warning: some floating-point or complex tensors have no health in this dump",
              path);

@@ -10,7 +10,9 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "cli/escape.h"
+#include "cli/number.h"
 
 enum { FLUSH_MS = 2, TERMINAL_FLUSH_MS = 200, PROGRESS_AFTER_MS = 1000, PROGRESS_MS = 200 };
 
@@ -98,7 +100,7 @@ void die(const char *format, ...) {
 void report_problem(const struct problem *problem) {
     if (problem->severity == SEVERITY_DAMAGE)
         trouble("%s: %s", problem->file, problem->message);
-    else if (problem->severity == SEVERITY_TAIL)
+    else if (problem->severity == SEVERITY_TAIL || text_is(problem->kind, "newer_index"))
         note("%s: warning: %s", problem->file, problem->message);
 }
 
@@ -118,7 +120,8 @@ static void stop_if_unread(void) {
         raise(SIGPIPE);
 }
 
-void report_progress(int64_t records) {
+/* Returns whether it is time to show progress. */
+static bool tick(void) {
     const int64_t now = milliseconds();
     if (now >= state.next_flush) {
         state.next_flush = now + (state.stdout_is_terminal ? TERMINAL_FLUSH_MS : FLUSH_MS);
@@ -126,14 +129,28 @@ void report_progress(int64_t records) {
         check_output();
         stop_if_unread();
     }
-    if (state.stderr_is_terminal && now >= state.next_progress) {
-        state.next_progress = now + PROGRESS_MS;
-        if (state.stdout_is_terminal)
-            flush_output();
-        fprintf(stderr, "\r%s: %" PRId64 " records read\033[K\r", state.program, records);
-        fflush(stderr);
-        state.progress_shown = true;
-    }
+    if (!state.stderr_is_terminal || now < state.next_progress)
+        return false;
+    state.next_progress = now + PROGRESS_MS;
+    if (state.stdout_is_terminal)
+        flush_output();
+    return state.progress_shown = true;
+}
+
+void report_progress(int64_t records) {
+    if (!tick())
+        return;
+    fprintf(stderr, "\r%s: %" PRId64 " records read\033[K\r", state.program, records);
+    fflush(stderr);
+}
+
+void report_bytes(uint64_t done, uint64_t total) {
+    char texts[2][NUMBER_SIZE];
+    if (!tick())
+        return;
+    fprintf(stderr, "\r%s: %s%s%s\033[K\r", state.program, format_bytes(texts[0], done),
+            total ? " of " : "", total ? format_bytes(texts[1], total) : "");
+    fflush(stderr);
 }
 
 int finish(bool yes) {

@@ -33,6 +33,7 @@ void check_output(void);
  * reads it any more, and after a second shows progress on a terminal.
  */
 void report_progress(int64_t records);
+void report_bytes(uint64_t done, uint64_t total); /* the same; the total may be 0, for unknown */
 void erase_progress(void);
 
 /* What report_progress and every message call first, to have held-back rows printed. */

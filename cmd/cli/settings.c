@@ -53,8 +53,7 @@ const struct flag output_flags[] = {
     {"json", 0, NULL, "print one JSON object a line", take_switch, &settings.json},
     {"fields", 0, "LIST", "print these columns, such as ref,step,max", take_text, &settings.fields},
     {"color", 0, "auto|always|never", "when to colour text", take_choice, &settings.color},
-    {"threads", 'j', "N", "read with N threads (default: the usable cores)", take_positive,
-     &settings.threads},
+    THREADS_FLAG,
     {0},
 };
 

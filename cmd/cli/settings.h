@@ -16,6 +16,13 @@ extern struct settings {
 
 extern const struct flag selection_flags[], output_flags[];
 
+/* For a command that has no use for the rest of output_flags. */
+#define THREADS_FLAG                                                                           \
+    {                                                                                          \
+        "threads", 'j', "N", "work with N threads (default: the usable cores)", take_positive, \
+            &settings.threads                                                                  \
+    }
+
 /* The target is a selection. */
 bool take_steps(const struct flag *flag, const char *argument, struct error *error);
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "cli/escape.h"
+#include "cli/number.h"
 #include "cli/report.h"
 #include "cli/settings.h"
 #include "cli/table.h"
@@ -105,16 +106,6 @@ static void print_lines(struct summary *summary, const char *dump) {
     }
 }
 
-static const char *format_bytes(char text[16], int64_t bytes) {
-    static const char *const units[] = {"B", "kB", "MB", "GB", "TB", "PB", "EB"};
-    double amount = (double)bytes;
-    size_t unit = 0;
-    for (; amount >= 999.5; unit++)
-        amount /= 1000;
-    snprintf(text, 16, "%.*f %s", unit && amount < 99.95, amount, units[unit]);
-    return text;
-}
-
 static void print_scope_table(const struct summary *summary) {
     static const struct layout layout = {
         .own = {"scope", "records", "bytes", "share", NULL},
@@ -125,12 +116,12 @@ static void print_scope_table(const struct summary *summary) {
     table.page.columns[2].is_numeric = table.page.columns[3].is_numeric = true;
     for (size_t i = 0; i < MIN(summary->scopes.rows.count, TERMINAL_SCOPES); i++) {
         const struct tally_row *scope = summary->scopes.rows.items[i];
-        char bytes[16], share[16];
+        char bytes[NUMBER_SIZE], share[16];
         snprintf(share, sizeof share, "%.1f%%",
                  100 * (double)scope->bytes / (double)MAX(summary->bytes, 1));
         table_row(&table, NULL,
                   (struct value[]){text_value(scope->name), count_value(scope->records),
-                                   text_value(format_bytes(bytes, scope->bytes)),
+                                   text_value(format_bytes(bytes, (uint64_t)scope->bytes)),
                                    text_value(share)},
                   false);
     }
@@ -141,7 +132,7 @@ static void print_scope_table(const struct summary *summary) {
 }
 
 static void print_report(struct summary *summary, const char *path) {
-    char bytes[16];
+    char bytes[NUMBER_SIZE];
     fputs("dump     ", stdout);
     print_name(path, STYLE_TERMINAL);
     fputs("\nformat   ", stdout);
@@ -149,7 +140,7 @@ static void print_report(struct summary *summary, const char *path) {
     fputs(summary->versions.rows.count ? ", from TensorFlow " : "", stdout);
     print_names(&summary->versions, ", ", STYLE_TERMINAL);
     printf("\nrecords  %" PRId64 ", in %s\nruns     %" PRId64 "\nsteps    %" PRId64 "\n",
-           summary->records, format_bytes(bytes, summary->bytes), summary->run_count,
+           summary->records, format_bytes(bytes, (uint64_t)summary->bytes), summary->run_count,
            summary->steps);
     for (size_t i = 0; i < summary->runs.capacity; i++) {
         const struct run_summary *run = &summary->runs.items[i];

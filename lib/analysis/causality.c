@@ -153,13 +153,19 @@ static const struct first_dump *find_late_input(const struct causality *causalit
     return late;
 }
 
-static bool check_first(const struct causality *causality, const struct first_dump *first,
+static bool check_first(struct causality *causality, const struct first_dump *first,
                         struct error *error) {
     const struct site *site = first->site;
     const struct edge *lost = NULL;
     if (site->node && causality->runs.items[first->run].overlaps)
         return true;
     const struct first_dump *late = site->node ? find_late_input(causality, first, &lost) : NULL;
+    /* A partial pack lacks files by design, and may lack an input's first turns in a loop. */
+    const struct partiality *part = &causality->dump->part;
+    if (part->is_partial) {
+        lost = NULL;
+        late = late && !part->has_whole_steps && may_repeat(causality, site) ? NULL : late;
+    }
     if (site->node && !late && !lost)
         return true;
     struct arena arena = {0};

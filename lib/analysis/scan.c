@@ -154,9 +154,11 @@ static bool take_record(struct scan *scan, struct batch *batch, struct entry *en
     if (!state)
         return false;
     scan->verdict.unverified += record->unverified.size > 0;
-    const int64_t ordinal = scan->counts.items[record->site->name->id]++;
+    int64_t *count = &scan->counts.items[record->site->name->id];
     if (record->ordinal == UNKNOWN)
-        record->ordinal = ordinal;
+        record->ordinal = *count;
+    if (!record->is_ghost)
+        *count = MAX(*count, MIN(record->ordinal, INT64_MAX - 1) + 1);
     if (scan->wants_nth && !repeats_count(&scan->repeats, record, error))
         return false;
     const bool named = !state->named || is_named(scan, record);
@@ -311,6 +313,7 @@ struct scan *scan_open(struct dump *dump, const struct query *query, struct erro
         .request = {.depth = query->sought ? DEPTH_HEALTH : depth_for(needs),
                     .audit = query->audit,
                     .yields_calls = query->is_for_linking,
+                    .yields_ghosts = query->takes_ghosts,
                     .graph = query->graph,
                     .context = scan,
                     .wants = wants,

@@ -14,6 +14,7 @@ struct query {
     bool audit;
     /* For linking records: it also yields each ENTRY_CALL, and may yield an ENTRY_HEALTHY. */
     bool is_for_linking;
+    bool takes_ghosts;         /* of a partial pack, as records */
     bool wants_whole_records;  /* and so no ENTRY_HEALTHY */
     const struct graph *graph; /* see struct request */
     /* Called every few hundred records, selected or not. May be NULL. */

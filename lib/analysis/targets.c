@@ -150,7 +150,14 @@ void target_explain(const struct target *target, const struct catalog *catalog,
         const char *fed = fed_name(name, buffer);
         if (!counts[id])
             continue;
-        if (text_is(name->text, target->name) || (fed && text_is(fed, target->name))) {
+        const bool is_named =
+            text_is(name->text, target->name) || (fed && text_is(fed, target->name));
+        if (is_named && target->ordinal < counts[id]) {
+            error_set(error, FAULT_FATAL, "no record '%s': only some of that tensor's are here",
+                      target->spelled);
+            return;
+        }
+        if (is_named) {
             error_set(error, FAULT_FATAL, "no record '%s': the last of that tensor is %s@%" PRId64,
                       target->spelled, name->text, counts[id] - 1);
             return;

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "analysis/pack_audit.h"
 #include "analysis/scan.h"
 
 struct validator {
@@ -59,7 +60,8 @@ static bool check_entries(struct validator *validator, struct scan *scan, struct
         }
         const struct problem *problem = entry->problem;
         validator->causality.graph_damaged |= problem->severity <= SEVERITY_TAIL && !problem->node;
-        validation->report(validation->context, problem);
+        if (!is_pack_audit_finding(problem))
+            validation->report(validation->context, problem);
     }
     return false;
 }
@@ -80,6 +82,10 @@ bool validate(struct dump *dump, const struct validation *validation, int64_t *r
                       .report = validation->report,
                       .context = validation->context},
     };
+    dump->distrusts_index = true;
+    if (dump->store->pack &&
+        !pack_audit(dump->store, validation->report, validation->context, error))
+        return false;
     struct scan *scan = scan_open(dump, &query, error);
     const bool ok = scan && check_entries(&validator, scan, error) &&
                     causality_check(&validator.causality, error);

@@ -6,9 +6,11 @@
 #include "dump/arrays.h"
 #include "dump/checkpoints.h"
 #include "dump/foreign.h"
+#include "dump/part.h"
 #include "dump/scalars.h"
 #include "dump/v1/v1.h"
 #include "dump/v2/v2.h"
+#include "store/archive.h"
 
 static bool debugger_claim(struct dump *dump, struct error *error) {
     return v1_claim(dump, error) && v2_claim(dump, error);
@@ -63,6 +65,22 @@ static bool report_unlisted_folders(struct dump *dump, struct error *error) {
     return true;
 }
 
+static bool report_notes(struct dump *dump, struct error *error) {
+    static const enum severity severities[] = {[NOTE_DAMAGE] = SEVERITY_DAMAGE,
+                                               [NOTE_WARNING] = SEVERITY_TAIL,
+                                               [NOTE_NEWER] = SEVERITY_DOUBT};
+    for (size_t i = 0; i < dump->store->notes.count; i++) {
+        const struct store_note *note = &dump->store->notes.items[i];
+        error_set(error, note->fault, "%s", note->text);
+        struct problem *problem = problem_from_error(&dump->arena, dump->path, error);
+        if (!dump_add_problem(dump, problem, error))
+            return false;
+        problem->severity = severities[note->level];
+        problem->kind = note->level == NOTE_NEWER ? "newer_index" : problem->kind;
+    }
+    return true;
+}
+
 static bool explain_no_dump(const struct dump *dump, struct error *error) {
     if (dump->problems.count)
         return FAIL(error, FAULT_FATAL, "%s: no dump could be read: %s: %s", dump->path,
@@ -77,12 +95,17 @@ static bool explain_no_dump(const struct dump *dump, struct error *error) {
                 "%s: %s; expected the tfdbg_events.* files of enable_dump_debug_info, the "
                 "_tfdbg_* files of a file:// debug URL, a checkpoint, or .npy or .npz files",
                 dump->path,
-                dump->store->named_file ? "not a file of a dump" : "no dump in this folder");
+                dump->store->named_file   ? "not a file of a dump"
+                : dump->store->is_archive ? "no dump in this archive"
+                                          : "no dump in this folder");
 }
 
 /* A checkpoint goes by its prefix, which is no file. */
 static struct store *open_operand(const char *path, struct error *error) {
-    struct store *store = store_open_path(path, error);
+    struct store *store;
+    if (!store_open_archive(path, &store, error) || store)
+        return store;
+    store = store_open_path(path, error);
     char index[PATH_MAX];
     struct error ignored;
     if (!store && error->fault == FAULT_MISSING && *path &&
@@ -96,20 +119,22 @@ struct dump *dump_open(const char *path, unsigned threads, struct error *error) 
     struct dump *dump = store ? dump_new(path, store, threads, error) : NULL;
     if (!dump)
         return NULL;
-    bool ok = report_unlisted_folders(dump, error);
+    bool ok = report_unlisted_folders(dump, error) && report_notes(dump, error);
     const size_t unlisted = dump->problems.count;
     for (size_t i = 0; ok && i < COUNT_OF(readers); i++) {
         ok = readers[i](dump, error);
         if (dump->sources.count || dump->problems.count > unlisted)
             break;
     }
+    part_recognize(dump);
     if (ok && (dump->sources.count || explain_no_dump(dump, error)))
         return dump;
     dump_close(dump);
     return NULL;
 }
 
-struct stream *dump_read(struct dump *dump, const struct request *request, struct error *error) {
+struct stream *dump_read_sources(struct dump *dump, const struct request *request,
+                                 struct error *error) {
     struct stream_list list = {0};
     for (size_t i = 0; i < dump->sources.count; i++) {
         struct source *source = dump->sources.items[i];
@@ -119,6 +144,19 @@ struct stream *dump_read(struct dump *dump, const struct request *request, struc
         }
     }
     return stream_list_merge(&list, error);
+}
+
+struct stream *dump_read(struct dump *dump, const struct request *request, struct error *error) {
+    return (dump->part.is_numbered ? part_read : dump_read_sources)(dump, request, error);
+}
+
+bool dump_reload(const struct dump *dump, struct workspace *workspace, struct record *record,
+                 struct error *error) {
+    struct source *source = record->run->source;
+    if (!is_ghost_file(dump, record->member) && !source->reload(source, workspace, record, error))
+        return false;
+    part_restore(dump, record);
+    return true;
 }
 
 bool dump_load_model(struct dump *dump, struct model *model, struct dump_graphs *others,

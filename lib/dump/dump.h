@@ -11,6 +11,7 @@
 struct request {
     enum depth depth; /* a reader measures what it has in hand anyway, and may leave the rest */
     bool yields_calls;
+    bool yields_ghosts;        /* of a partial pack */
     bool audit;                /* also report what is inconsistent or cannot be checked */
     bool abridges_healthy;     /* a reader may yield an ENTRY_HEALTHY */
     const struct graph *graph; /* stands in for graphs that a v1 dump lacks; may be NULL */
@@ -55,7 +56,7 @@ struct source {
     /* The request outlives the stream. */
     struct stream *(*read)(struct source *source, const struct request *request,
                            struct error *error);
-    /* Fills in a record that has only its site, run, member, locator and position. Any thread. */
+    /* For dump_reload. */
     bool (*reload)(struct source *source, struct workspace *workspace, struct record *record,
                    struct error *error);
     /* Appends its graphs. May be NULL. */
@@ -90,6 +91,15 @@ struct workspace {
     } verified;
 };
 
+/* Of a partial pack, or what was unpacked from one. */
+struct partiality {
+    bool is_partial;
+    bool is_numbered; /* its index gives refs and steps as they are in the whole dump */
+    bool has_whole_steps;
+    bool has_ghosts; /* the health of the records that it leaves out of its steps */
+    bool was_truncated;
+};
+
 struct dump {
     const char *path;
     struct store *store;
@@ -103,6 +113,8 @@ struct dump {
     struct workspace *workspaces; /* by thread */
     const struct kernels *kernels;
     crc32c_function *crc32c;
+    struct partiality part;
+    bool distrusts_index; /* values are measured, whatever a pack says of them */
 };
 
 /* `threads` is 0 for as many as there are usable cores. Fails if the path holds no dump. */
@@ -120,7 +132,15 @@ bool dump_load_model(struct dump *dump, struct model *model, struct dump_graphs 
 
 void dump_close(struct dump *dump);
 
+/* Fills in a record that has only its site, run, member, locator and position. Any thread. */
+bool dump_reload(const struct dump *dump, struct workspace *workspace, struct record *record,
+                 struct error *error);
+
 /* The rest is for readers. */
+
+/* As dump_read, but with what a partial pack hides, and without its numbers. */
+struct stream *dump_read_sources(struct dump *dump, const struct request *request,
+                                 struct error *error);
 
 /* A dump with no sources yet. It takes the store, also on failure. */
 struct dump *dump_new(const char *path, struct store *store, unsigned threads, struct error *error);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "dump/part.h"
 #include "dump/tfrecord.h"
 
 bool payload_describe(struct dump *dump, struct workspace *workspace, struct record *record,
@@ -25,7 +26,7 @@ bool payload_describe(struct dump *dump, struct workspace *workspace, struct rec
 
 bool payload_measure_in(const struct dump *dump, struct window *window, struct record *record,
                         enum depth depth, struct error *error) {
-    if (record->measured >= depth)
+    if (record->measured >= depth || measure_from_index(dump, record))
         return true;
     if (!stats_measure(dump->kernels, window, &record->tensor, depth, &record->stats, error))
         return false;
@@ -173,7 +174,7 @@ bool payload_measure(const struct dump *dump, struct workspace *workspace, struc
                      enum depth depth, struct error *error) {
     struct member_reader *reader = &workspace->reader;
     bool unverified;
-    if (record->measured >= depth)
+    if (record->measured >= depth || measure_from_index(dump, record))
         return true;
     if (record->tensor.encoding == ENCODING_STAGED)
         return measure_staged(dump, workspace, record, depth, error);

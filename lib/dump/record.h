@@ -74,6 +74,8 @@ struct record {
     int16_t rank;      /* may be known where the shape is not */
     uint8_t contents;  /* enum contents */
     bool slot_unknown; /* the name has the tensor's position, which may not be its slot */
+    /* In a partial pack: it is left out but for its health; something that it was made of is. */
+    bool is_ghost, lacks_input;
     uint32_t member;
     /* With the member, these let the reader find it again. They mean nothing to anyone else. */
     uint64_t locator;
@@ -97,7 +99,7 @@ static inline void record_init(struct record *record, const struct run *run, uin
     record->ordinal = record->index = record->nth = UNKNOWN;
     record->rank = UNKNOWN;
     record->contents = CONTENTS_UNCOVERED;
-    record->slot_unknown = false;
+    record->slot_unknown = record->is_ghost = record->lacks_input = false;
     record->member = member;
     record->locator = record->position = record->variable = 0;
     record->tensor = (struct tensor){.size = UNKNOWN};

@@ -28,6 +28,7 @@ static bool read_more(struct walk *walk, size_t size) {
     struct span span = {walker->offset + held, MAX(size - held, walker->read_ahead)};
     span.size =
         MIN(span.size, MIN(walker->chunk_size - walk->filled, walk->file_size - span.offset));
+    store_narrow(walker->store, walk->handle, (struct span){span.offset, size - held}, &span);
     walker->read_ahead = MIN(2 * walker->read_ahead, walker->chunk_size);
     size_t got;
     if (!walker->store->ops->read(walker->store, walk->handle, span,
@@ -151,7 +152,7 @@ bool tfrecord_walk(struct tfrecord_walker *walker, struct tfrecord_chunk *chunk,
     if (!chunk->damaged) {
         chunk->damaged = !store->ops->size(store, walk.handle, &walk.file_size, &chunk->damage) ||
                          !walk_records(&walk);
-        store->ops->close(walk.handle);
+        store_close(store, walk.handle);
     }
     walker->ended = walker->offset >= walk.file_size ||
                     (chunk->damaged && chunk->damage.fault != FAULT_CHECKSUM);

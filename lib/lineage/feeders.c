@@ -32,7 +32,7 @@ static uint32_t record_meant(const struct listing *listing, uint32_t item, struc
 /* An input with no producer is a constant, or a variable that was read with no record. */
 static bool add_producer(const struct listing *listing, const struct listed *call, size_t input,
                          struct feeders *feeders, struct error *error) {
-    const uint32_t producer = listing->producers.items[call->locator + input];
+    const uint32_t producer = listing->producers.items[call->first_producer + input];
     if (producer != NO_ITEM)
         return ARRAY_PUSH(feeders->list,
                           ((struct feeder){producer, listing->items.items[producer].is_call}),

@@ -39,7 +39,9 @@ static bool link_call(struct lister *lister, const struct entry *entry, uint32_t
     if (!traits_of(&lister->traits, site->op, &traits, lister->error) ||
         !ARRAY_PUSH(listing->calls, item, lister->error))
         return false;
-    listing->items.items[item].locator = listing->producers.count;
+    if (listing->producers.count > UINT32_MAX)
+        return FAIL(lister->error, FAULT_FATAL, "more than %u eager inputs", UINT32_MAX);
+    listing->items.items[item].first_producer = (uint32_t)listing->producers.count;
     listing->items.items[item].position = (uint32_t)call->input_count;
     for (size_t i = 0; i < call->input_count; i++) {
         struct eager_tensor *input = eager_tensor(lister, entry->record.run, call->input_ids[i]);
@@ -161,18 +163,27 @@ bool listing_read(struct listing *listing, const struct selection *selection,
     return ok && group_by_name(listing, error);
 }
 
-/* Ordinals are places, except in rows from a pipe. A dump that is still written has more by now. */
-static struct listed *find_record(const struct listing *listing, const struct record *record) {
-    const uint32_t id = record->site->name->id;
+/* Ordinals are places, but in rows from a pipe and in partial packs, where they mostly rise. */
+uint32_t listing_find(const struct listing *listing, const struct tensor_name *name,
+                      int64_t ordinal) {
+    /* A dump that is still being written may have more names by now. */
     const struct series series =
-        id < listing->name_count ? listing->by_name[id] : (struct series){0};
-    const size_t guess = (size_t)record->ordinal < series.count ? (size_t)record->ordinal : 0;
-    for (size_t i = 0; i < series.count; i++) {
-        struct listed *listed = &listing->items.items[series.items[(guess + i) % series.count]];
-        if (listed->ordinal == record->ordinal && listed->locator == record->locator)
-            return listed;
+        name->id < listing->name_count ? listing->by_name[name->id] : (struct series){0};
+    const struct listed *items = listing->items.items;
+    size_t guess = 0;
+    for (size_t high = series.count; guess < high;) {
+        const size_t middle = guess + (high - guess) / 2;
+        if (items[series.items[middle]].ordinal < ordinal)
+            guess = middle + 1;
+        else
+            high = middle;
     }
-    return NULL;
+    for (size_t i = 0; i < series.count; i++) {
+        const uint32_t item = series.items[(guess + i) % series.count];
+        if (items[item].ordinal == ordinal)
+            return item;
+    }
+    return NO_ITEM;
 }
 
 bool listing_select(struct listing *listing, const struct selection *selection,
@@ -187,10 +198,12 @@ bool listing_select(struct listing *listing, const struct selection *selection,
     struct entry *entry = NULL;
     bool ok = scan != NULL;
     while (ok && (ok = scan_next(scan, &entry, error)) && entry) {
-        struct listed *listed = entry->record.site ? find_record(listing, &entry->record) : NULL;
+        const struct record *record = &entry->record;
+        const uint32_t item =
+            record->site ? listing_find(listing, record->site->name, record->ordinal) : NO_ITEM;
         /* Damage that shows only in the values is met again when they are read. */
-        if (listed && !listed->is_lost)
-            listed->is_selected = true;
+        if (item != NO_ITEM && !listing->items.items[item].is_lost)
+            listing->items.items[item].is_selected = true;
     }
 
     scan_close(scan);
@@ -205,7 +218,7 @@ bool listing_reload(const struct listing *listing, struct workspace *workspace, 
     record->site = listed->site;
     record->locator = listed->locator;
     record->position = listed->position;
-    const bool ok = listed->is_lost || run->source->reload(run->source, workspace, record, error);
+    const bool ok = listed->is_lost || dump_reload(listing->dump, workspace, record, error);
     record->ordinal = listed->ordinal;
     record->step = listed->step;
     record->index = listed->index == NO_ITEM ? UNKNOWN : (int64_t)listed->index;

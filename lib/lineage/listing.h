@@ -10,12 +10,15 @@
 /* A record, or an eager call. */
 struct listed {
     const struct site *site;
-    uint64_t locator; /* of a call: where its producers start */
+    uint64_t locator;
     int64_t step;
     uint32_t ordinal, index, member, run;
     uint32_t position; /* of a call: how many inputs it has */
     uint32_t call;     /* whose output it is, or NO_ITEM */
-    uint32_t kibibytes;
+    union {
+        uint32_t kibibytes;
+        uint32_t first_producer; /* of a call */
+    };
     bool is_call : 1;
     bool is_lost : 1; /* it is damaged, and only keeps its place */
     bool is_selected : 1;
@@ -66,6 +69,10 @@ bool listing_select(struct listing *listing, const struct selection *selection,
 /* The whole record again, as yet unmeasured. Any thread may call it with its own workspace. */
 bool listing_reload(const struct listing *listing, struct workspace *workspace, uint32_t item,
                     struct record *record, struct error *error);
+
+/* The item of a ref, or NO_ITEM. */
+uint32_t listing_find(const struct listing *listing, const struct tensor_name *name,
+                      int64_t ordinal);
 
 /* Says why the dump has no such tensor, with the nearest names. */
 void listing_explain(const struct listing *listing, const struct target *target,

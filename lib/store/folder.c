@@ -6,21 +6,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/map.h"
 #include "base/text.h"
 #include "store/store.h"
-
-enum { SECTOR_SIZE = 512 };
 
 struct folder_store {
     struct store store;
     int top;
 };
-
-static bool fail_with_errno(struct error *error) {
-    const enum fault fault = errno == ENOENT ? FAULT_MISSING : FAULT_UNREADABLE;
-    return FAIL(error, fault, "%s", strerror(errno));
-}
 
 static bool open_member(const struct store *store, uint32_t member, int *handle,
                         struct error *error) {
@@ -29,31 +23,19 @@ static bool open_member(const struct store *store, uint32_t member, int *handle,
     char path[PATH_MAX];
     if (strlen(folder) + strlen(named->name) + 2 > sizeof path) {
         errno = ENAMETOOLONG;
-        return fail_with_errno(error);
+        return file_fail(error);
     }
     stpcpy(stpcpy(stpcpy(path, folder), *folder ? "/" : ""), named->name);
     /* O_NONBLOCK: a file replaced by a FIFO must not hang the reader. */
     *handle =
         openat(((const struct folder_store *)store)->top, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    return *handle >= 0 || fail_with_errno(error);
+    return *handle >= 0 || file_fail(error);
 }
 
 static bool read_member(const struct store *store, int handle, struct span span, uint8_t *buffer,
                         size_t *got, struct error *error) {
     (void)store;
-    for (*got = 0; *got < span.size;) {
-        const ssize_t count =
-            pread(handle, buffer + *got, span.size - *got, (off_t)(span.offset + *got));
-        if (count == 0)
-            break;
-        if (count < 0 && errno != EINTR)
-            return fail_with_errno(error);
-        *got += (size_t)MAX(count, 0);
-        /* Only the end of a file stops a read inside a sector, so that saves asking again. */
-        if (count > 0 && (span.offset + *got) % SECTOR_SIZE)
-            break;
-    }
-    return true;
+    return file_read_some(handle, span, buffer, got, error);
 }
 
 static bool measure_member(const struct store *store, int handle, uint64_t *size,
@@ -61,12 +43,13 @@ static bool measure_member(const struct store *store, int handle, uint64_t *size
     (void)store;
     struct stat status;
     if (fstat(handle, &status) != 0)
-        return fail_with_errno(error);
+        return file_fail(error);
     *size = (uint64_t)status.st_size;
     return true;
 }
 
-static void close_member(int handle) {
+static void close_member(const struct store *store, int handle) {
+    (void)store;
     close(handle);
 }
 
@@ -176,14 +159,14 @@ static bool list(struct folder_store *disk, struct error *error) {
     free(listing.found.items);
     arena_release(&listing.arena);
     errno = disk->store.folders.items[0].failure;
-    return ok && (errno == 0 || fail_with_errno(error));
+    return ok && (errno == 0 || file_fail(error));
 }
 
 static bool open_top(struct folder_store *disk, const char *path, struct error *error) {
     struct store *store = &disk->store;
     struct stat status;
     if (stat(path, &status) != 0)
-        return fail_with_errno(error);
+        return file_fail(error);
     if (S_ISDIR(status.st_mode)) {
         store->prefix = arena_format(&store->arena, error, "%s%s", path,
                                      path[strlen(path) - 1] == '/' ? "" : "/");
@@ -200,7 +183,7 @@ static bool open_top(struct folder_store *disk, const char *path, struct error *
     if (!store->prefix)
         return false;
     disk->top = open(*store->prefix ? store->prefix : ".", O_PATH | O_DIRECTORY | O_CLOEXEC);
-    return disk->top >= 0 || fail_with_errno(error);
+    return disk->top >= 0 || file_fail(error);
 }
 
 static bool add_named_file(struct folder_store *disk, struct error *error) {
@@ -212,8 +195,8 @@ static bool add_named_file(struct folder_store *disk, struct error *error) {
 static struct store *open_store(const char *path,
                                 bool (*add_members)(struct folder_store *, struct error *),
                                 struct error *error) {
-    static const struct store_ops ops = {open_member, read_member, measure_member, close_member,
-                                         close_top};
+    static const struct store_ops ops = {open_member,  read_member, measure_member,
+                                         close_member, close_top,   NULL};
     struct folder_store *disk = (struct folder_store *)store_new(&ops, sizeof *disk, error);
     if (!disk)
         return NULL;

@@ -31,17 +31,13 @@ static bool measure_member(const struct store *store, int handle, uint64_t *size
     return true;
 }
 
-static void close_member(int handle) {
-    (void)handle;
-}
-
 static void free_bytes(struct store *store) {
     free(((struct memory_store *)store)->bytes.items);
 }
 
 struct store *store_in_memory(const char *name, struct error *error) {
-    static const struct store_ops ops = {open_member, read_member, measure_member, close_member,
-                                         free_bytes};
+    static const struct store_ops ops = {
+        .open = open_member, .read = read_member, .size = measure_member, .free = free_bytes};
     struct store *store = store_new(&ops, sizeof(struct memory_store), error);
     if (store && store_add_member(store, 0, name, error))
         return store;

@@ -69,14 +69,15 @@ static struct span plan_read(struct member_reader *reader, uint64_t offset, size
 
 static bool slide(struct window *window, uint64_t offset, size_t size, struct error *error) {
     struct member_reader *reader = (struct member_reader *)window;
-    const struct span span = plan_read(reader, offset, size);
+    struct span span = plan_read(reader, offset, size);
+    store_narrow(open_store(reader), reader->handle, (struct span){offset, size}, &span);
     return sum_up_to(reader, span.offset, error) && fill(reader, span, error) &&
            (window_holds(window, offset, size) || fail_as_cut(error));
 }
 
 static void close_member(struct member_reader *reader) {
     if (reader->is_open)
-        open_store(reader)->ops->close(reader->handle);
+        store_close(open_store(reader), reader->handle);
     store_free(reader->spool);
     reader->spool = NULL;
     reader->is_open = false;
@@ -120,11 +121,13 @@ bool member_read(struct member_reader *reader, struct span span, uint8_t *bytes,
 }
 
 bool member_size(struct member_reader *reader, uint64_t *size, struct error *error) {
-    if (!fill(reader, (struct span){0, FIRST_READ}, error))
-        return false;
     const struct store *store = open_store(reader);
+    struct span start = {0, FIRST_READ};
+    store_narrow(store, reader->handle, (struct span){0, 1}, &start);
+    if (!fill(reader, start, error))
+        return false;
     *size = reader->window.size;
-    return *size < FIRST_READ || store->ops->size(store, reader->handle, size, error);
+    return *size < start.size || store->ops->size(store, reader->handle, size, error);
 }
 
 void member_start_checksum(struct member_reader *reader, crc32c_function *crc32c,

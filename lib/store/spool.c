@@ -6,6 +6,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/file.h"
+
 enum { MOST_PENDING = 4 << 20 };
 
 struct spool {
@@ -97,21 +99,19 @@ static bool open_member(const struct store *store, uint32_t member, int *handle,
     return true;
 }
 
+bool spool_read(const struct store *store, struct span span, uint8_t *buffer, struct error *error) {
+    const struct spool *spool = (const struct spool *)store;
+    if (spool->file < 0 && span.size)
+        memcpy(buffer, spool->pending.items + span.offset, span.size);
+    errno = EIO; /* for a file that ends early */
+    return spool->file < 0 || file_read(spool->file, span, buffer, error) || fail_with_errno(error);
+}
+
 static bool read_member(const struct store *store, int handle, struct span span, uint8_t *buffer,
                         size_t *got, struct error *error) {
-    const struct spool *spool = (const struct spool *)store;
-    *got = span.offset < spool->size ? MIN(span.size, spool->size - span.offset) : 0;
-    if (handle < 0 && *got)
-        memcpy(buffer, spool->pending.items + span.offset, *got);
-    for (size_t done = 0; handle >= 0 && done < *got;) {
-        errno = EIO; /* for a file that ends early */
-        const ssize_t count =
-            pread(handle, buffer + done, *got - done, (off_t)(span.offset + done));
-        if (count <= 0 && errno != EINTR)
-            return fail_with_errno(error);
-        done += (size_t)MAX(count, 0);
-    }
-    return true;
+    (void)handle;
+    *got = span.offset < spool_size(store) ? MIN(span.size, spool_size(store) - span.offset) : 0;
+    return spool_read(store, (struct span){span.offset, *got}, buffer, error);
 }
 
 static bool measure_member(const struct store *store, int handle, uint64_t *size,
@@ -119,10 +119,6 @@ static bool measure_member(const struct store *store, int handle, uint64_t *size
     (void)handle, (void)error;
     *size = spool_size(store);
     return true;
-}
-
-static void close_member(int handle) {
-    (void)handle;
 }
 
 static void free_spool(struct store *store) {
@@ -133,8 +129,8 @@ static void free_spool(struct store *store) {
 }
 
 struct store *spool_new(struct error *error) {
-    static const struct store_ops ops = {open_member, read_member, measure_member, close_member,
-                                         free_spool};
+    static const struct store_ops ops = {
+        .open = open_member, .read = read_member, .size = measure_member, .free = free_spool};
     struct spool *spool = (struct spool *)store_new(&ops, sizeof *spool, error);
     if (!spool)
         return NULL;

@@ -18,3 +18,6 @@ static inline bool spool_append(struct store *spool, const void *bytes, size_t s
 
 /* Ends the writing. From then on member 0 can be read. */
 bool spool_finish(struct store *spool, struct error *error);
+
+/* A range of a finished spool, on any thread. */
+bool spool_read(const struct store *spool, struct span span, uint8_t *buffer, struct error *error);

@@ -37,6 +37,16 @@ bool store_add_member(struct store *store, uint32_t folder, const char *name, st
            ARRAY_PUSH(store->members, member, error);
 }
 
+bool store_add_note(struct store *store, enum note_level level, enum fault fault,
+                    struct error *error, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    const struct store_note note = {level, fault,
+                                    arena_vformat(&store->arena, error, format, arguments)};
+    va_end(arguments);
+    return note.text && ARRAY_PUSH(store->notes, note, error);
+}
+
 bool is_litter_path(const char *path) {
     for (const char *part = path; *part; part += *part == '/') {
         const char *end = strchrnul(part, '/');
@@ -83,6 +93,7 @@ void store_free(struct store *store) {
     store->ops->free(store);
     free(store->folders.items);
     free(store->members.items);
+    free(store->notes.items);
     arena_release(&store->arena);
     free(store);
 }

@@ -27,8 +27,17 @@ struct store_ops {
     bool (*read)(const struct store *store, int handle, struct span span, uint8_t *buffer,
                  size_t *got, struct error *error);
     bool (*size)(const struct store *store, int handle, uint64_t *size, struct error *error);
-    void (*close)(int handle);
+    void (*close)(const struct store *store, int handle); /* may be NULL */
     void (*free)(struct store *store);
+    /* Shrinks a span that holds `needed` to what costs no more to read. May be NULL. */
+    void (*narrow)(const struct store *store, int handle, struct span needed, struct span *span);
+};
+
+/* What is wrong with an archive as a whole. */
+struct store_note {
+    enum note_level { NOTE_DAMAGE, NOTE_WARNING, NOTE_NEWER } level;
+    enum fault fault;
+    const char *text;
 };
 
 struct store {
@@ -37,8 +46,23 @@ struct store {
     const char *named_file; /* the member of the top folder that the user named, if any */
     ARRAY(struct folder) folders;
     ARRAY(struct member) members;
+    ARRAY(struct store_note) notes;
+    bool is_archive;
+    struct pack *pack; /* if it is one, with its index */
     struct arena arena;
 };
+
+static inline void store_close(const struct store *store, int handle) {
+    if (store->ops->close)
+        store->ops->close(store, handle);
+}
+
+/* A reader that reads ahead calls this first. */
+static inline void store_narrow(const struct store *store, int handle, struct span needed,
+                                struct span *span) {
+    if (store->ops->narrow)
+        store->ops->narrow(store, handle, needed, span);
+}
 
 /* A folder with everything below it, or a file with the files beside it. */
 struct store *store_open_path(const char *path, struct error *error);
@@ -70,3 +94,5 @@ char *store_member_path(const struct store *store, uint32_t member, struct arena
 struct store *store_new(const struct store_ops *ops, size_t size, struct error *error);
 bool store_add_folder(struct store *store, uint32_t parent, const char *name, struct error *error);
 bool store_add_member(struct store *store, uint32_t folder, const char *name, struct error *error);
+bool store_add_note(struct store *store, enum note_level level, enum fault fault,
+                    struct error *error, const char *format, ...) PRINTF_LIKE(5, 6);

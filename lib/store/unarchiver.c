@@ -80,6 +80,6 @@ bool unarchiver_fail(struct unarchiver *unarchiver) {
 void unarchiver_close(struct unarchiver *unarchiver) {
     archive_read_free(unarchiver->archive);
     if (unarchiver->is_open)
-        unarchiver->store->ops->close(unarchiver->handle);
+        store_close(unarchiver->store, unarchiver->handle);
     free(unarchiver->buffer);
 }

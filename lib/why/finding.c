@@ -197,6 +197,27 @@ static bool conclude_fault(struct draft *draft) {
     return cannot_have ? conclude_gap(draft, GAP_NONE) : conclude_origin(draft);
 }
 
+/* What a partial pack left out is no fault of the recording, and proves nothing healthy. */
+static bool allow_for_part(struct draft *draft) {
+    struct finding *finding = draft->finding;
+    const struct partiality *part = &draft->flow->history->dump->part;
+    const bool has_inputs = !(draft->vertex->traits & (TRAIT_CONSTANT | TRAIT_FEED)) ||
+                            draft->vertex->traits & TRAIT_PASSES;
+    const bool may_lack_input = finding->record.lacks_input || finding->record.is_ghost ||
+                                (!part->is_numbered && has_inputs);
+    if (!part->is_partial || finding->verdict == VERDICT_HARMLESS)
+        return true;
+    if (may_lack_input || (finding->verdict == VERDICT_UNSEEN && !part->has_ghosts))
+        finding->remedy = "ask the whole dump, or a pack made with --upstream";
+    if (!may_lack_input)
+        return true;
+    finding->is_overflow = false;
+    return conclude(
+        draft, VERDICT_UNSEEN,
+        "the earliest record with %s; this part of the dump may lack what came before it",
+        bad_values(draft));
+}
+
 static bool conclude_harmless(struct draft *draft) {
     const struct vertex *end = draft->path_end;
     const bool is_made = draft->vertex->inputs == STATE_HEALTHY && draft->diagnosis.rule;
@@ -271,7 +292,8 @@ bool finding_make(struct blame *blame, uint32_t vertex, bool to_asked, struct ar
         !diagnose(flow, draft.vertex, false, arena, &draft.diagnosis, error) ||
         !find_context(flow->history, draft.vertex->item, arena, &finding->context, error) ||
         !list_inputs(&draft) || !follow_path(&draft, to_asked && !is_harmless) ||
-        !(is_harmless ? conclude_harmless(&draft) : conclude_fault(&draft)))
+        !(is_harmless ? conclude_harmless(&draft) : conclude_fault(&draft)) ||
+        !allow_for_part(&draft))
         return false;
     if (!finding->remedy && finding->turned.item)
         finding->remedy = finding->turned.diagnosis.remedy;

@@ -43,7 +43,8 @@ static bool read_magnitudes(struct magnified *magnified, struct error *error) {
     const struct history *history = &magnified->history;
     struct step_range steps = {0, (int64_t)history->items.items[history->items.count - 1].step + 1};
     const struct selection selection = {.steps = {&steps, 1, 1}};
-    const struct query query = {.selection = &selection, .needs = NEEDS_STATS};
+    const struct query query = {
+        .selection = &selection, .needs = NEEDS_STATS, .takes_ghosts = true};
     uint32_t *order = calloc(history->items.count, sizeof *order);
     if (!order)
         return out_of_memory(error);

@@ -114,7 +114,7 @@ bool history_reload(const struct history *history, const struct item *item, stru
     record->site = item->site;
     record->locator = item->locator;
     record->position = item->position;
-    if (!history->source->reload(history->source, dump->workspaces, record, error))
+    if (!dump_reload(dump, dump->workspaces, record, error))
         return false;
     record->ordinal = item->ordinal;
     if ((uint32_t)record->step != item->step) /* an event's own step may need more bits */

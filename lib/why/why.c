@@ -21,6 +21,7 @@ static bool read_history(struct asking *asking) {
     const struct query query = {.selection = &answer->everything,
                                 .needs = NEEDS_HEALTH,
                                 .is_for_linking = true,
+                                .takes_ghosts = true,
                                 .on_progress = asking->question->on_progress};
     answer->scan = scan_open(asking->dump, &query, asking->error);
     for (struct entry *entry; answer->scan && scan_next(answer->scan, &entry, asking->error);) {
@@ -33,14 +34,20 @@ static bool read_history(struct asking *asking) {
         struct item *item = histories_add(&answer->histories, asking->dump, entry, asking->error);
         if (!item)
             return false;
-        if (entry->kind == ENTRY_CALL)
+        if (entry->kind == ENTRY_CALL || entry->record.is_ghost)
             continue;
         asking->health.any_record = true;
-        item->is_asked = targets && targets_mark(targets, &entry->record);
+        item->is_asked =
+            targets ? targets_mark(targets, &entry->record) : asking->dump->part.has_ghosts;
         if (!targets || item->is_asked)
             verdict_note_health(&asking->health, &entry->record, entry->record.stats.bad);
     }
     return false;
+}
+
+/* Ghosts serve to explain the records beside them, and are not themselves asked about. */
+static bool is_about_some(const struct asking *asking) {
+    return asking->question->targets || asking->dump->part.has_ghosts;
 }
 
 /* By track: the earliest root of each tensor, among the harmful and among the harmless. */
@@ -72,7 +79,7 @@ static bool add_findings(struct asking *asking, struct blame *blame) {
         struct finding finding;
         if (!earliest->count[i % 2])
             continue;
-        ok = finding_make(blame, earliest->vertex[i % 2], asking->question->targets, &answer->arena,
+        ok = finding_make(blame, earliest->vertex[i % 2], is_about_some(asking), &answer->arena,
                           &finding, asking->error);
         finding.count = earliest->count[i % 2];
         ok = ok && ARRAY_PUSH(answer->findings, finding, asking->error);
@@ -85,14 +92,16 @@ static bool explain_history(struct asking *asking, struct history *history) {
     struct flow *flow = ARENA_NEW(&asking->answer->arena, struct flow, asking->error);
     if (!flow || !ARRAY_PUSH(asking->answer->flows, flow, asking->error))
         return false;
+    const struct partiality *part = &asking->dump->part;
+    const bool has_gaps = part->is_partial && !part->has_ghosts;
     *flow = (struct flow){.history = history,
-                          .is_filtered = asking->is_damaged,
-                          .is_truncated = asking->is_truncated,
+                          .is_filtered = asking->is_damaged || (has_gaps && !part->has_whole_steps),
+                          .is_truncated = asking->is_truncated || part->was_truncated || has_gaps,
                           .error = asking->error};
     history_order_steps(history);
     struct blame blame = {0};
     bool ok = flow_link(flow) && blame_assign(&blame, flow, asking->error);
-    if (ok && asking->question->targets)
+    if (ok && is_about_some(asking))
         blame_keep_upstream(&blame);
     ok = ok && add_findings(asking, &blame);
     blame_release(&blame);

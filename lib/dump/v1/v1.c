@@ -3,6 +3,7 @@
 #include "dump/v1/v1.h"
 
 #include "base/text.h"
+#include "dump/part.h"
 #include "dump/payload.h"
 #include "dump/pipeline.h"
 #include "dump/v1/event.h"
@@ -144,9 +145,10 @@ static bool plan_tensor(struct v1_stream *v1, struct batch *batch, struct v1_gra
     if (!site)
         return false;
     /* A file can go unread only if its path surely gives its name, which refs are counted by. */
-    if (request->wants && !request->starts_step && site->node &&
-        !v1->source->graph_set.has_odd_names &&
-        !request->wants(request->context, site, entry->record.run, file->step))
+    if (is_ghost_file(v1->dump, file->member) ||
+        (request->wants && !request->starts_step && site->node &&
+         !v1->source->graph_set.has_odd_names &&
+         !request->wants(request->context, site, entry->record.run, file->step)))
         entry->kind = ENTRY_SKIPPED;
     else
         batch->needs_work = true;

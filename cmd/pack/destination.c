@@ -1,0 +1,104 @@
+#include "pack/destination.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "cli/options.h"
+#include "cli/report.h"
+
+static bool is_same_file(const char *path, const struct stat *other) {
+    struct stat status;
+    return stat(path, &status) == 0 && status.st_dev == other->st_dev &&
+           status.st_ino == other->st_ino;
+}
+
+/* Packing never changes a dump, with --force or without. */
+static void refuse_file_of_dump(const char *path, const struct stat *status,
+                                const struct dump *dump) {
+    const struct store *store = dump->store;
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    bool is_its = is_same_file(dump->path, status);
+    for (uint32_t member = 0; !is_its && !store->is_archive && member < store->members.count;
+         member++) {
+        struct arena arena = {0};
+        struct error error;
+        if (!text_is(store->members.items[member].name, name) ||
+            (store->named_file && ends_with(name, ".zst")))
+            continue;
+        const char *own = store_member_path(store, member, &arena, &error);
+        require(own, &error);
+        is_its = is_same_file(own, status);
+        arena_release(&arena);
+    }
+    if (is_its)
+        die("%s: it is a file of %s; write the pack elsewhere", path, dump->path);
+}
+
+static void open_new_file(struct destination *destination, const char *path, bool replaces) {
+    const char *slash = strrchr(path, '/');
+    char *folder = slash ? strndup(path, (size_t)(slash - path) + 1) : strdup(".");
+    struct error error;
+    destination->folder = folder ? open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
+    free(folder);
+    if (destination->folder < 0)
+        die("%s: %s", path, strerror(errno));
+    if (!new_file_open(&destination->made, destination->folder, slash ? slash + 1 : path, replaces,
+                       &error))
+        die("%s: %s", path, error.text);
+    destination->file = destination->made.file;
+}
+
+void destination_open(struct destination *destination, const char *path, const struct dump *dump,
+                      bool replaces, bool verifies) {
+    struct stat status;
+    const bool is_output = text_is(path, "-"), exists = !is_output && stat(path, &status) == 0;
+    *destination =
+        (struct destination){.name = is_output ? "standard output" : path,
+                             .is_stream = is_output || (exists && !S_ISREG(status.st_mode)),
+                             .folder = -1,
+                             .made.file = -1};
+    destination->is_old = exists && !destination->is_stream && verifies && !replaces;
+    if (destination->is_stream && verifies)
+        usage_error("--verify needs a FILE that can be read back");
+    if (exists && !destination->is_stream)
+        refuse_file_of_dump(path, &status, dump);
+    if (!destination->is_stream && !destination->is_old) {
+        open_new_file(destination, path, replaces);
+        return;
+    }
+    if (exists && S_ISBLK(status.st_mode))
+        die("%s: it is a disk", path);
+    destination->file = is_output
+                            ? STDOUT_FILENO
+                            : open(path, (destination->is_old ? O_RDONLY : O_WRONLY) | O_CLOEXEC);
+    if (destination->file < 0)
+        die("%s: %s", path, strerror(errno));
+    if (isatty(destination->file))
+        usage_error("a pack is not written to a terminal");
+}
+
+bool destination_commit(struct destination *destination, struct error *error) {
+    if (destination->made.file < 0)
+        return true;
+    if ((fsync(destination->file) != 0 && !file_fail(error)) ||
+        !new_file_commit(&destination->made, error)) {
+        error_prefix(error, destination->name);
+        return false;
+    }
+    const int listing = openat(destination->folder, ".", O_RDONLY | O_CLOEXEC);
+    if (listing >= 0) { /* a folder may allow writing and not reading */
+        fsync(listing);
+        close(listing);
+    }
+    return true;
+}
+
+void destination_close(struct destination *destination) {
+    new_file_abandon(&destination->made);
+    if (destination->folder >= 0)
+        close(destination->folder);
+}

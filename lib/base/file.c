@@ -1,0 +1,43 @@
+#include "base/file.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+enum { SECTOR_SIZE = 512 };
+
+bool file_fail(struct error *error) {
+    const enum fault fault = errno == ENOENT ? FAULT_MISSING : FAULT_UNREADABLE;
+    return FAIL(error, fault, "%s", strerror(errno));
+}
+
+bool file_read_some(int file, struct span span, void *buffer, size_t *got, struct error *error) {
+    for (*got = 0; *got < span.size;) {
+        const ssize_t count =
+            pread(file, (uint8_t *)buffer + *got, span.size - *got, (off_t)(span.offset + *got));
+        if (count == 0)
+            break;
+        if (count < 0 && errno != EINTR)
+            return file_fail(error);
+        *got += (size_t)MAX(count, 0);
+        /* Only the end of a file stops a read inside a sector, so that saves asking again. */
+        if (count > 0 && (span.offset + *got) % SECTOR_SIZE)
+            break;
+    }
+    return true;
+}
+
+bool file_read(int file, struct span span, void *buffer, struct error *error) {
+    size_t got;
+    return file_read_some(file, span, buffer, &got, error) &&
+           (got == span.size || FAIL(error, FAULT_TORN, "the file is shorter than it says"));
+}
+
+bool file_write(int file, const void *bytes, size_t size, struct error *error) {
+    for (size_t done = 0; done < size;) {
+        const ssize_t count = write(file, (const uint8_t *)bytes + done, size - done);
+        if (count < 0 && errno != EINTR)
+            return FAIL(error, FAULT_FATAL, "%s", strerror(errno));
+        done += (size_t)MAX(count, 0);
+    }
+    return true;
+}

@@ -1,0 +1,17 @@
+/* Whole reads and writes on a file descriptor. An error has the cause, but not the file's name. */
+#pragma once
+
+#include "base/bytes.h"
+#include "base/error.h"
+
+/* Fills in the error from errno, and returns false. */
+bool file_fail(struct error *error);
+
+/* `*got` is short of `span.size` only at the end of the file. */
+bool file_read_some(int file, struct span span, void *buffer, size_t *got, struct error *error);
+
+/* A file that ends first is FAULT_TORN. */
+bool file_read(int file, struct span span, void *buffer, struct error *error);
+
+/* At the file's own position. Failing is fatal. */
+bool file_write(int file, const void *bytes, size_t size, struct error *error);

@@ -1,0 +1,122 @@
+#include "store/tree.h"
+
+#include <limits.h>
+
+#include "base/map.h"
+
+struct branch {
+    const char *name;
+    struct branch *parent;
+    uint32_t depth, number;
+};
+
+struct tree {
+    struct branch top;
+    struct map by_path;
+    ARRAY(struct branch *) branches;
+    struct arena arena;
+};
+
+static bool is_part(const char *start, const char *end, const char *name) {
+    return (size_t)(end - start) == strlen(name) && memcmp(start, name, strlen(name)) == 0;
+}
+
+bool is_plain_path(const char *path) {
+    for (const char *part = path;; part++) {
+        const char *end = strchrnul(part, '/');
+        if (end == part || is_part(part, end, ".") || is_part(part, end, ".."))
+            return false;
+        if (!*end)
+            return end - path < PATH_MAX;
+        part = end;
+    }
+}
+
+void tidy_path(char *path) {
+    char *kept = path;
+    for (const char *part = path, *end; *part; part = end + (*end == '/')) {
+        end = strchrnul(part, '/');
+        if (end == part || is_part(part, end, "."))
+            continue;
+        if (kept != path)
+            *kept++ = '/';
+        memmove(kept, part, (size_t)(end - part));
+        kept += end - part;
+    }
+    *kept = '\0';
+}
+
+/* Of the first `size` bytes of a path, which outlives the tree. */
+static struct branch *branch_of(struct tree *tree, const char *path, size_t size,
+                                struct error *error) {
+    struct branch *branch = size ? map_get(&tree->by_path, path, size) : &tree->top;
+    if (branch)
+        return branch;
+    const char *slash = memrchr(path, '/', size), *name = slash ? slash + 1 : path;
+    struct branch *parent = branch_of(tree, path, slash ? (size_t)(slash - path) : 0, error);
+    branch = parent ? ARENA_NEW(&tree->arena, struct branch, error) : NULL;
+    if (!branch)
+        return NULL;
+    *branch = (struct branch){arena_copy(&tree->arena, name, size - (size_t)(name - path), error),
+                              parent, parent->depth + 1, 0};
+    const bool ok = branch->name && map_put(&tree->by_path, path, size, branch, error) &&
+                    ARRAY_PUSH(tree->branches, branch, error);
+    return ok ? branch : NULL;
+}
+
+static struct branch *branch_above(struct tree *tree, const char *file, struct error *error) {
+    const char *slash = strrchr(file, '/');
+    return branch_of(tree, file, slash ? (size_t)(slash - file) : 0, error);
+}
+
+static int by_depth(const void *left, const void *right) {
+    return COMPARE((*(struct branch *const *)left)->depth, (*(struct branch *const *)right)->depth);
+}
+
+static int by_parent_and_name(const void *left, const void *right) {
+    const struct branch *a = *(struct branch *const *)left, *b = *(struct branch *const *)right;
+    return a->parent != b->parent ? COMPARE(a->parent->number, b->parent->number)
+                                  : strcmp(a->name, b->name);
+}
+
+/* Level by level, since readers break ties by a folder's number. */
+static bool add_folders(struct tree *tree, struct store *store, struct error *error) {
+    struct branch **branches = tree->branches.items;
+    ARRAY_SORT(tree->branches, by_depth);
+    for (size_t start = 0, end = 0; start < tree->branches.count;) {
+        while (end < tree->branches.count && branches[end]->depth == branches[start]->depth)
+            end++;
+        qsort(branches + start, end - start, sizeof(struct branch *), by_parent_and_name);
+        for (; start < end; start++) {
+            branches[start]->number = (uint32_t)store->folders.count;
+            if (!store_add_folder(store, branches[start]->parent->number, branches[start]->name,
+                                  error))
+                return false;
+        }
+    }
+    return true;
+}
+
+bool store_add_tree(struct store *store, const char *const *files, size_t file_count,
+                    const char *const *folders, size_t folder_count, struct error *error) {
+    struct tree tree = {0};
+    store->is_archive = true;
+    bool ok = true;
+    for (size_t i = 0; ok && i < folder_count; i++)
+        ok = branch_of(&tree, folders[i], strlen(folders[i]), error) != NULL;
+    for (size_t i = 0; ok && i < file_count; i++)
+        ok = branch_above(&tree, files[i], error) != NULL;
+    ok = ok && add_folders(&tree, store, error);
+    for (size_t i = 0; ok && i < file_count; i++) {
+        const struct branch *branch = branch_above(&tree, files[i], error);
+        const char *slash = strrchr(files[i], '/');
+        ok = branch && store_add_member(store, branch->number, slash ? slash + 1 : files[i], error);
+    }
+    /* Some files are a dump only when they are named, and so when they are all that there is. */
+    if (ok && file_count == 1 && store->folders.count == 1)
+        store->named_file = store->members.items[0].name;
+    map_release(&tree.by_path);
+    free(tree.branches.items);
+    arena_release(&tree.arena);
+    return ok;
+}

@@ -1,0 +1,215 @@
+#include "store/walk.h"
+
+#include <archive.h>
+#include <archive_entry.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "store/pack_index.h"
+
+enum { TAR_BLOCK = 512, USTAR_MAGIC_AT = 257, READ_SIZE = 16 << 10 };
+
+/* The tar of a dump of tiny tensors shrinks about 250 times; a bomb, by thousands. */
+enum { TRUSTED_SIZE = 1 << 30, LARGEST_RATIO = 500 };
+
+bool has_archive_magic(const uint8_t *bytes, size_t size) {
+    return has_compression_magic(bytes, size) || (size >= 4 && !memcmp(bytes, "PK\3\4", 4)) ||
+           (size >= TAR_BLOCK && !memcmp(bytes + USTAR_MAGIC_AT, "ustar", 5));
+}
+
+uint64_t expansion_limit(uint64_t archive_size) {
+    return TRUSTED_SIZE + LARGEST_RATIO * MIN(archive_size, UINT64_MAX / (2 * LARGEST_RATIO));
+}
+
+bool fail_expansion(uint64_t limit, struct error *error) {
+    return FAIL(error, FAULT_FATAL,
+                "it expands to more than %" PRIu64
+                " bytes; if you trust it, give tfdump-unpack a larger --max-bytes",
+                limit);
+}
+
+/* Of a pipe, only what has come so far can vouch for anything. */
+static bool check_expansion(struct walk *walk, uint64_t more, struct error *error) {
+    const uint64_t size = walk->decoder ? decoder_state(walk->decoder)->consumed : 0;
+    const uint64_t limit = walk->limit ? walk->limit : expansion_limit(MAX(size, walk->file_size));
+    walk->is_stopped |= walk->expanded > limit || more > limit - walk->expanded;
+    return !walk->is_stopped || fail_expansion(limit, error);
+}
+
+/* libarchive is told of a fault as the end of the file, so that it first yields what it has. */
+static la_ssize_t feed(struct archive *archive, void *context, const void **block) {
+    (void)archive;
+    struct walk *walk = context;
+    size_t size = 0;
+    if (!walk->has_fault)
+        walk->has_fault = !decoder_read(walk->decoder, block, &size, &walk->fault);
+    return walk->has_fault ? 0 : (la_ssize_t)size;
+}
+
+static bool fail(struct walk *walk, bool is_last, struct error *error) {
+    const char *cause = archive_error_string(walk->archive);
+    walk->is_stopped |= is_last || walk->has_fault;
+    if (walk->has_fault)
+        *error = walk->fault;
+    else if (archive_errno(walk->archive) == ENOMEM)
+        out_of_memory(error);
+    else if (cause && strcasestr(cause, "truncated"))
+        error_set(error, FAULT_TORN, "it is cut short");
+    else
+        error_set(error, cause && strstr(cause, "CRC") ? FAULT_CHECKSUM : FAULT_MALFORMED, "%s",
+                  cause ? cause : "the archive is damaged");
+    return false;
+}
+
+bool walk_open(struct walk *walk, int file, uint64_t limit, struct error *error) {
+    /* In the C locale, libarchive drops a zip's names that are not ASCII. */
+    *walk = (struct walk){.archive = archive_read_new(),
+                          .locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL),
+                          .limit = limit};
+    struct stat status;
+    uint8_t magic[MAGIC_SIZE];
+    size_t size = 0;
+    if (!walk->archive)
+        return out_of_memory(error);
+    if (fstat(file, &status) != 0)
+        return file_fail(error);
+    const bool is_whole_file = S_ISREG(status.st_mode) && lseek(file, 0, SEEK_CUR) == 0;
+    if (is_whole_file && !file_read_some(file, (struct span){0, sizeof magic}, magic, &size, error))
+        return false;
+    walk->file_size = is_whole_file ? (uint64_t)status.st_size : 0;
+    if (!is_whole_file || has_compression_magic(magic, size)) {
+        walk->decoder = decoder_new(file, error);
+        if (!walk->decoder)
+            return false;
+    }
+    archive_read_support_format_tar(walk->archive);
+    archive_read_support_format_zip(walk->archive);
+    if ((walk->decoder ? archive_read_open(walk->archive, walk, NULL, feed, NULL)
+                       : archive_read_open_fd(walk->archive, file, READ_SIZE)) == ARCHIVE_OK)
+        return true;
+    return walk->has_fault ? fail(walk, true, error)
+                           : FAIL(error, FAULT_MALFORMED, "it holds neither a tar nor a zip");
+}
+
+static bool is_tar(const struct walk *walk) {
+    return (archive_format(walk->archive) & ARCHIVE_FORMAT_BASE_MASK) == ARCHIVE_FORMAT_TAR;
+}
+
+static uint64_t position(const struct walk *walk) {
+    return (uint64_t)archive_filter_bytes(walk->archive, 0);
+}
+
+static enum entry_type type_of(struct archive_entry *header) {
+    if (archive_entry_hardlink(header))
+        return TYPE_HARD_LINK;
+    switch (archive_entry_filetype(header)) {
+    case AE_IFREG: return TYPE_FILE;
+    case AE_IFDIR: return TYPE_FOLDER;
+    case AE_IFLNK: return TYPE_SYMLINK;
+    default: return TYPE_SPECIAL;
+    }
+}
+
+static bool describe(struct walk *walk, struct archive_entry *header, struct walked_entry *entry,
+                     struct error *error) {
+    const char *path = archive_entry_pathname(header), *owner = archive_entry_uname(header);
+    if (!path)
+        return FAIL(error, FAULT_MALFORMED, "a file's name cannot be decoded");
+    if (!ARRAY_RESERVE(walk->path, strlen(path) + 1, error))
+        return false;
+    stpcpy(walk->path.items, path);
+    walk->is_pack |= owner && text_is(owner, PACK_OWNER);
+    *entry = (struct walked_entry){
+        .path = walk->path.items,
+        .link = archive_entry_hardlink(header),
+        .type = type_of(header),
+        .size = (uint64_t)MAX(archive_entry_size(header), 0),
+        .is_in_place = !walk->decoder && is_tar(walk) && !archive_entry_sparse_count(header),
+        .offset = position(walk),
+    };
+    /* A header costs time and an inode, however little follows it. */
+    walk->expanded += walk->limit ? 0 : TAR_BLOCK;
+    return check_expansion(walk, walk->file_size || walk->limit ? entry->size : 0, error);
+}
+
+/* libarchive takes a tar that stops between two entries for a whole one. */
+static bool finish(struct walk *walk, uint64_t end_of_entries, struct error *error) {
+    const bool is_cut = is_tar(walk) && position(walk) == end_of_entries;
+    for (size_t size = 1; walk->decoder && size;) {
+        const void *block;
+        size = (size_t)feed(walk->archive, walk, &block);
+        walk->expanded += walk->limit ? 0 : size;
+        if (!check_expansion(walk, 0, error))
+            return false;
+    }
+    walk->is_stopped = true;
+    if (walk->has_fault)
+        return fail(walk, true, error);
+    return !is_cut || FAIL(error, FAULT_TORN, "it is cut short");
+}
+
+/* What is passed over is decoded all the same, so it counts towards the limit. */
+static bool skip_rest(struct walk *walk, struct error *error) {
+    uint8_t ignored[READ_SIZE];
+    for (size_t got = 1; walk->decoder && got;) {
+        if (!walk_read(walk, ignored, sizeof ignored, &got, error))
+            return !walk->is_stopped;
+    }
+    return archive_read_data_skip(walk->archive) != ARCHIVE_FATAL || fail(walk, true, error);
+}
+
+static bool next_entry(struct walk *walk, struct walked_entry *entry, struct error *error) {
+    struct archive_entry *header;
+    if (walk->is_in_entry && !skip_rest(walk, error))
+        return false;
+    const uint64_t start = position(walk);
+    const int status = archive_read_next_header(walk->archive, &header);
+    walk->is_in_entry = status == ARCHIVE_OK || status == ARCHIVE_WARN;
+    if (status == ARCHIVE_EOF)
+        return finish(walk, start, error);
+    return walk->is_in_entry ? describe(walk, header, entry, error) : fail(walk, true, error);
+}
+
+bool walk_next(struct walk *walk, struct walked_entry *entry, struct error *error) {
+    const locale_t previous = uselocale(walk->locale);
+    entry->path = NULL;
+    const bool ok = next_entry(walk, entry, error);
+    uselocale(previous);
+    walk->is_stopped |= !ok;
+    return ok;
+}
+
+bool walk_read(struct walk *walk, void *buffer, size_t size, size_t *got, struct error *error) {
+    const la_ssize_t count = archive_read_data(walk->archive, buffer, size);
+    if (count < 0)
+        return fail(walk, count == ARCHIVE_FATAL, error);
+    *got = (size_t)count;
+    walk->expanded += *got;
+    return check_expansion(walk, 0, error);
+}
+
+void walk_explain_stop(const struct walk *walk, struct error *error) {
+    const struct error cause = *error;
+    if (cause.fault == FAULT_FATAL || !walk->path.items)
+        return;
+    /* Only a stream's end has its checksum, unless it is in frames as a pack is. */
+    const bool spoils_all = cause.fault == FAULT_CHECKSUM && walk->has_fault && !walk->is_pack;
+    error_set(error, cause.fault, "%.500s %s '%.1000s'; whatever followed is unknown%s", cause.text,
+              walk->is_in_entry ? "in" : "after", walk->path.items,
+              spoils_all ? ", and what came before may be wrong" : "");
+}
+
+bool walk_found_stray_index(const struct walk *walk) {
+    return walk->is_pack && walk->decoder && decoder_state(walk->decoder)->has_trailer;
+}
+
+void walk_close(struct walk *walk) {
+    archive_read_free(walk->archive);
+    decoder_free(walk->decoder);
+    if (walk->locale)
+        freelocale(walk->locale);
+    free(walk->path.items);
+}
