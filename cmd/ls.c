@@ -40,7 +40,8 @@ static bool summarize(struct input *input, bool has_several_dumps) {
     struct error error;
     if (!reading_start(&reading, input, (struct query){0}))
         return false;
-    struct summary summary = {.depth = MAX(options.depth, 1)};
+    struct summary summary = {.depth = MAX(options.depth, 1),
+                              .is_partial = input->dump->part.is_partial};
     for (const struct record *record; (record = reading_next(&reading));)
         require(summary_add(&summary, record, &error), &error);
     reading_finish(&reading);

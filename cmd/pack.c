@@ -147,7 +147,8 @@ int main(int argc, char **argv) {
     if (request.depth != UNKNOWN && !request.upstream)
         usage_error("--depth needs --upstream");
     signal(SIGXFSZ, SIG_IGN); /* so that a limit on size is an error like a full disk */
-    inputs_add(&inputs, operands.list.items[0]);
+    if (!request.upstream || upstream.all.count) /* or standard input was empty */
+        inputs_add(&inputs, operands.list.items[0]);
     if (inputs.list.count > 1)
         die("standard input: the rows are of %zu dumps; a pack is of one", inputs.list.count);
     const bool is_packed = inputs.list.count && pack(inputs.list.items[0], operands.list.items[1]);

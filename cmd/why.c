@@ -41,7 +41,10 @@ static void print_answer(const struct why_answer *answer, struct table *table) {
 
 /* `targets` is NULL to explain whatever is bad. */
 static bool explain(struct input *input, struct targets *targets, struct table *table) {
-    const struct why_question question = {targets, take_problem, input, report_progress};
+    const struct why_question question = {.targets = targets,
+                                          .report = take_problem,
+                                          .context = input,
+                                          .on_progress = report_progress};
     struct why_answer answer = {0};
     struct error error;
     /* Rows with values have no links; the dump that they came from has. */

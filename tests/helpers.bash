@@ -15,7 +15,7 @@ setup() {
     set -o pipefail
     [[ -x $BUILD/bin/tfdump ]] || fail "no commands in $BUILD/bin; run make"
     cd "$BATS_TEST_TMPDIR" || return
-    ln -s "$ROOT"/tests/data/{v1,v2,sources,ports,keys} .
+    ln -s "$ROOT"/tests/data/{v1,v2,sources,ports,keys,packs} .
 }
 
 fail() {
@@ -159,4 +159,25 @@ npy() {
 # row REF DTYPE SHAPE VALUES: a JSON row that carries a tensor.
 row() {
     printf '{"ref":"%s","dtype":"%s","shape":%s,"values":%s}\n' "$@"
+}
+
+# noise FILE BYTES: the same bytes each time, which do not compress.
+noise() {
+    mkdir -p "$(dirname "$1")"
+    awk -v size="$2" 'BEGIN { srand(size); while (size--) printf "%c", 1 + int(rand() * 255) }' >"$1"
+}
+
+# ---- Comparing dumps
+
+# reads_as DUMP OTHER COMMAND...: it prints and exits alike for both, but for their names.
+reads_as() {
+    local status=0
+    "${@:3}" "$1" >expected 2>/dev/null || status=$?
+    exits "$status" "${@:3}" "$2"
+    same "$(sed "s|$2|$1|g" stdout)" "$(<expected)"
+}
+
+# same_files FOLDER FOLDER
+same_files() {
+    diff -r "$1/" "$2/"
 }

@@ -120,3 +120,11 @@ load helpers
     TMPDIR=spool answers 1 tfdump-find a.npy
     same "$(ls -A spool)" ''
 }
+
+@test "the arrays of an .npz come in the order that they were saved" {
+    for name in z a m; do
+        npy "$name.npy" float32 '[]' '[1]'
+    done
+    zip -q saved.npz z.npy a.npy m.npy
+    selects 'z:0@0 a:0@0 m:0@0' saved.npz
+}

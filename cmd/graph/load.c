@@ -68,7 +68,12 @@ static void load_file(struct program *program) {
     if (program->is_cut && !program->model.builder.nodes_read &&
         !is_saved_model_folder(input->path))
         input->dump = dump_open(input->path, thread_count(), &ignored);
-    if (input->dump) {
+    uint32_t member;
+    if (input->dump && input->dump->store->is_archive &&
+        find_saved_model_member(input->dump->store, &member)) {
+        program->is_cut =
+            !model_add_member(&program->model, input->dump->store, member, input->path, &error);
+    } else if (input->dump) {
         program->is_cut = false;
         load_dump(program);
         return;

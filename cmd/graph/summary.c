@@ -106,7 +106,8 @@ static void print_signatures(struct table *table, const Pb__MetaGraph *meta) {
 
 void print_summary(struct table *table, const struct program *program,
                    const struct vertices *chosen) {
-    const char *format = program->input->dump ? "dump" : model_format_name(program->model.format);
+    const bool is_dump = program->input->dump && !program->model.meta;
+    const char *format = is_dump ? "dump" : model_format_name(program->model.format);
     print_row(table, "total", format, (int64_t)chosen->list.count, NULL);
     if (program->model.meta)
         print_signatures(table, program->model.meta);

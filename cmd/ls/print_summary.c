@@ -58,7 +58,7 @@ static void print_json(struct summary *summary, const char *path) {
         print_json_string(stdout, scope->name);
         printf(",\"records\":%" PRId64 ",\"bytes\":%" PRId64 "}", scope->records, scope->bytes);
     }
-    puts("]}");
+    printf("],\"partial\":%s}\n", summary->is_partial ? "true" : "false");
 }
 
 /* A line in a pipe: its key, its values, and with several dumps its own. */
@@ -88,6 +88,8 @@ static void print_lines(struct summary *summary, const char *dump) {
     print_line("steps", (struct value[]){count_value(summary->steps)}, 1, dump);
     print_line("records", (struct value[]){count_value(summary->records)}, 1, dump);
     print_line("bytes", (struct value[]){count_value(summary->bytes)}, 1, dump);
+    if (summary->is_partial)
+        print_line("partial", (struct value[]){text_value("true")}, 1, dump);
     print_name_lines("device", &summary->devices, dump);
     for (size_t i = 0; i < summary->runs.capacity; i++) {
         const struct run_summary *run = &summary->runs.items[i];
@@ -135,7 +137,7 @@ static void print_report(struct summary *summary, const char *path) {
     char bytes[NUMBER_SIZE];
     fputs("dump     ", stdout);
     print_name(path, STYLE_TERMINAL);
-    fputs("\nformat   ", stdout);
+    fputs(summary->is_partial ? ", which is only a part of one\nformat   " : "\nformat   ", stdout);
     print_names(&summary->formats, ", ", STYLE_TERMINAL);
     fputs(summary->versions.rows.count ? ", from TensorFlow " : "", stdout);
     print_names(&summary->versions, ", ", STYLE_TERMINAL);

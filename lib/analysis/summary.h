@@ -19,9 +19,10 @@ struct run_summary {
     int64_t steps, last_step;
 };
 
-/* Zeroed but for `depth`, it is empty. */
+/* Zeroed but for the first two fields, it is empty. */
 struct summary {
     int64_t depth; /* how many parts of a node's name make its scope */
+    bool is_partial;
     int64_t records, bytes, run_count, steps;
     struct tally_table formats, versions, devices, scopes;
     ARRAY(struct run_summary) runs; /* by id */

@@ -11,10 +11,11 @@
 /* A binary graph has a control character among its first tags and lengths. */
 enum { SNIFFED_SIZE = 1024 };
 
+static const char *const names[] = {"saved_model.pb", "saved_model.pbtxt", NULL};
+
 static bool find_saved_model(const char *folder, char path[PATH_MAX]) {
-    static const char *const names[] = {"saved_model.pb", "saved_model.pbtxt"};
     const char *slash = *folder && folder[strlen(folder) - 1] != '/' ? "/" : "";
-    for (size_t i = 0; *folder && i < COUNT_OF(names); i++) {
+    for (size_t i = 0; *folder && names[i]; i++) {
         if (snprintf(path, PATH_MAX, "%s%s%s", folder, slash, names[i]) < PATH_MAX &&
             access(path, F_OK) == 0)
             return true;
@@ -85,20 +86,17 @@ static size_t count_parts(const struct model *model) {
     return model->builder.nodes_read + model->functions.count;
 }
 
-static bool add_file(struct model *model, const char *path, struct error *error) {
-    struct store *store = store_open_file(path, error);
-    if (!store)
-        return false;
+bool model_add_member(struct model *model, const struct store *store, uint32_t member,
+                      const char *path, struct error *error) {
     struct member_reader reader = {.store = store};
     struct span whole = {0};
     struct error syntax = {0};
     const size_t before = count_parts(model);
     const bool ok =
-        member_open(&reader, 0, error) && member_size(&reader, &whole.size, error) &&
+        member_open(&reader, member, error) && member_size(&reader, &whole.size, error) &&
         add_contents(model, wire_over(&reader.window, whole, error), &syntax) &&
         (count_parts(model) > before || FAIL(error, FAULT_MALFORMED, "it has no nodes"));
     member_reader_release(&reader);
-    store_free(store);
     if (ok)
         return true;
     if (*syntax.text)
@@ -113,7 +111,20 @@ static bool add_file(struct model *model, const char *path, struct error *error)
 
 bool model_add_path(struct model *model, const char *path, struct error *error) {
     char file[PATH_MAX];
-    return add_file(model, find_saved_model(path, file) ? file : path, error);
+    path = find_saved_model(path, file) ? file : path;
+    struct store *store = store_open_file(path, error);
+    const bool ok = store && model_add_member(model, store, 0, path, error);
+    store_free(store);
+    return ok;
+}
+
+bool find_saved_model_member(const struct store *store, uint32_t *member) {
+    for (*member = 0; *member < store->members.count; ++*member) {
+        const struct member *listed = &store->members.items[*member];
+        if (!listed->folder && matches_one_of(listed->name, names))
+            return true;
+    }
+    return false;
 }
 
 struct graph *graph_load_files(const char *const *paths, size_t count, struct error *error) {

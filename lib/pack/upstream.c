@@ -1,7 +1,8 @@
 /*
  * The records that a tensor was made of. Which of them is to blame also hangs on what lies beside
  * and after them: a mask is harmless if something absorbs it. So the other records of their steps,
- * and of the steps next to those, stay as ghosts.
+ * and of the steps next to those, stay as ghosts; or of every step, if those do not give the answer
+ * of the whole dump.
  */
 #include "dump/payload.h"
 #include "pack/choice.h"
@@ -17,6 +18,8 @@ struct search {
     ARRAY(struct reached) queue;
     ARRAY(bool) is_swept; /* by item: it and all before it in its step are kept */
     ARRAY(struct step_range) ghost_steps;
+    ARRAY(bool) is_haunted;   /* by step */
+    struct why_answer answer; /* of the whole dump */
     struct error *error;
 };
 
@@ -74,16 +77,21 @@ static void ignore_problem(void *context, const struct problem *problem) {
     (void)context, (void)problem; /* the listing has reported it */
 }
 
+static bool ask_why(const struct search *search, struct why_answer *answer) {
+    const struct pack_request *request = search->choice->request;
+    const struct why_question question = {.targets = request->upstream,
+                                          .report = ignore_problem,
+                                          .on_progress = request->on_progress,
+                                          .shows_step = search->is_haunted.items,
+                                          .step_count = search->is_haunted.capacity};
+    return why_ask(search->choice->listing.dump, &question, answer, search->error);
+}
+
 /* tfdump-why follows links that are only guessed, and goes back through variables. */
 static bool reach_what_why_names(struct search *search) {
-    const struct choice *choice = search->choice;
-    const struct why_question question = {choice->request->upstream, ignore_problem, NULL,
-                                          choice->request->on_progress};
-    struct why_answer answer = {0};
-    bool ok = why_ask(choice->listing.dump, &question, &answer, search->error);
-    for (size_t i = 0; ok && i < answer.findings.count; i++)
-        ok = reach_finding(search, &answer.findings.items[i]);
-    why_release(&answer);
+    bool ok = ask_why(search, &search->answer);
+    for (size_t i = 0; ok && i < search->answer.findings.count; i++)
+        ok = reach_finding(search, &search->answer.findings.items[i]);
     return ok;
 }
 
@@ -118,32 +126,50 @@ static bool follow(struct search *search, struct reached from) {
            sweep_step(search, from);
 }
 
-/* Step 0 has a program's set-up: its variables and its constants. */
+static void haunt(struct search *search, struct step_range steps, int64_t last_step) {
+    for (int64_t near = MAX(steps.start - 1, 0); near <= MIN(steps.stop, last_step) + 1; near++)
+        search->is_haunted.items[near] = true;
+}
+
+static bool is_same_finding(const struct finding *a, const struct finding *b) {
+    return a->record.site == b->record.site && a->record.ordinal == b->record.ordinal &&
+           a->verdict == b->verdict && a->count == b->count && a->path_length == b->path_length &&
+           text_is(a->reason, b->reason);
+}
+
+static bool haunted_steps_suffice(const struct search *search, bool *suffice) {
+    struct why_answer answer = {0};
+    const bool ok = ask_why(search, &answer);
+    *suffice = answer.findings.count == search->answer.findings.count;
+    for (size_t i = 0; ok && *suffice && i < answer.findings.count; i++)
+        *suffice = is_same_finding(&answer.findings.items[i], &search->answer.findings.items[i]);
+    why_release(&answer);
+    return ok;
+}
+
 static bool add_ghosts(struct search *search) {
     const struct choice *choice = search->choice;
-    const struct listing *listing = &choice->listing;
-    ARRAY(bool) is_haunted = {0};
+    const struct listed *items = choice->listing.items.items;
     int64_t last_step = 0;
-    for (size_t item = 0; item < listing->items.count; item++)
-        last_step = MAX(last_step, listing->items.items[item].step);
-    if (!ARRAY_COVER(is_haunted, last_step + 1, search->error) || !is_haunted.items)
+    for (size_t item = 0; item < choice->listing.items.count; item++)
+        last_step = MAX(last_step, items[item].step);
+    if (!ARRAY_COVER(search->is_haunted, last_step + 1, search->error) || !search->is_haunted.items)
         return false;
-    is_haunted.items[0] = true;
-    for (size_t i = 0; i < search->queue.count + search->ghost_steps.count; i++) {
-        const int64_t step =
-            i < search->queue.count ? listing->items.items[search->queue.items[i].item].step : 0;
-        const struct step_range steps = i < search->queue.count
-                                            ? (struct step_range){step, step}
-                                            : search->ghost_steps.items[i - search->queue.count];
-        for (int64_t near = MAX(steps.start - 1, 0); near <= MIN(steps.stop, last_step) + 1; near++)
-            is_haunted.items[near] = true;
+    search->is_haunted.items[0] = true; /* a program's set-up: its variables and its constants */
+    for (size_t i = 0; i < search->queue.count; i++) {
+        const int64_t step = items[search->queue.items[i].item].step;
+        haunt(search, (struct step_range){step, step}, last_step);
     }
-    for (size_t item = 0; item < listing->items.count; item++) {
+    for (size_t i = 0; i < search->ghost_steps.count; i++)
+        haunt(search, search->ghost_steps.items[i], last_step);
+    bool suffice = true;
+    if (search->answer.findings.count && !haunted_steps_suffice(search, &suffice))
+        return false;
+    for (size_t item = 0; item < choice->listing.items.count; item++) {
         if (choice->fates[item] == FATE_DROPPED &&
-            is_haunted.items[listing->items.items[item].step])
+            (!suffice || search->is_haunted.items[items[item].step]))
             choice->fates[item] = FATE_GHOST;
     }
-    free(is_haunted.items);
     return true;
 }
 
@@ -162,5 +188,7 @@ bool choose_upstream(struct choice *choice, struct error *error) {
     free(search.queue.items);
     free(search.is_swept.items);
     free(search.ghost_steps.items);
+    free(search.is_haunted.items);
+    why_release(&search.answer);
     return ok;
 }

@@ -29,7 +29,7 @@ struct decoder {
         lzma_stream xz;
         bz_stream bzip2;
     };
-    bool in_stream, in_skippable_frame, holds_back;
+    bool in_stream, in_skippable_frame;
     bool is_cut;
     uint8_t input[BLOCK_SIZE];
     size_t input_at, input_size;
@@ -56,8 +56,7 @@ static bool start_zstd(struct decoder *decoder) {
     const unsigned long long content = ZSTD_getFrameContentSize(header, size);
     decoder->in_skippable_frame = is_skippable(header, size);
     decoder->state.has_trailer |= decoder->in_skippable_frame;
-    decoder->holds_back = content <= LARGEST_FRAME;
-    if (decoder->holds_back)
+    if (content <= LARGEST_FRAME)
         decoder->room = content + 1;
     decoder->zstd = ZSTD_createDCtx();
     return decoder->zstd != NULL;
@@ -188,7 +187,6 @@ struct decoder *decoder_new(int file, struct error *error) {
         return NULL;
     }
     decoder->codec = codec_of(decoder->input, decoder->input_size);
-    decoder->state.is_compressed = decoder->codec != NULL;
     return decoder;
 }
 

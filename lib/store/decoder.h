@@ -11,7 +11,6 @@
 enum { LARGEST_FRAME = 64 << 20, MAGIC_SIZE = 6 };
 
 struct decoding_state {
-    bool is_compressed;
     uint64_t consumed; /* of the file */
     bool has_trailer;  /* it met a skippable frame, or bytes after the last stream */
 };

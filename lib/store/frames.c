@@ -1,12 +1,13 @@
 #include "store/frames.h"
 
 #include <inttypes.h>
+#include <sys/mman.h>
 #include <zstd.h>
 
 #include "base/file.h"
 
 /* Room for one of the largest frames, or for the few that a step's tensors come back to. */
-enum { MOST_IDLE_BYTES = 24 << 20 };
+enum { MOST_IDLE_BYTES = 24 << 20, PAGE_BYTES = 4096 };
 
 struct decoded_frame {
     struct frame_slot *slot;
@@ -23,12 +24,10 @@ void frames_init(struct frames *frames, int file) {
 }
 
 struct frame_slot *frames_slot_at(const struct frames *frames, uint64_t address) {
-    size_t low = 0;
-    for (size_t high = frames->slots.count; high - low > 1;) {
-        const size_t middle = low + (high - low) / 2;
-        *(frames->slots.items[middle].range.offset <= address ? &low : &high) = middle;
-    }
-    return &frames->slots.items[low];
+    struct frame_slot *slot = frames->slots.items;
+    for (size_t count = frames->slots.count; count > 1; count -= count / 2)
+        slot += slot[count / 2].range.offset <= address ? count / 2 : 0;
+    return slot;
 }
 
 static bool fail_as_lost(const struct frame_slot *slot, struct error *error) {
@@ -53,6 +52,13 @@ static bool decompress(const struct frame_slot *slot, const uint8_t *packed,
            fail_as_lost(slot, error);
 }
 
+/* One call for all the pages costs less than a fault for each. It is only advice. */
+static void fault_in(uint8_t *bytes, size_t size) {
+    const size_t skip = -(uintptr_t)bytes % PAGE_BYTES;
+    if (size > skip)
+        madvise(bytes + skip, size - skip, MADV_POPULATE_WRITE);
+}
+
 /* The packed bytes have a checksum of their own, since zstd's is of the whole of a frame. */
 static struct decoded_frame *decode(const struct frames *frames, struct frame_slot *slot,
                                     size_t wanted, struct error *error) {
@@ -63,6 +69,7 @@ static struct decoded_frame *decode(const struct frames *frames, struct frame_sl
     bool ok = (packed && decoded) || out_of_memory(error);
     if (ok) {
         *decoded = (struct decoded_frame){.slot = slot, .size = size};
+        fault_in(decoded->bytes, size);
         ok = file_read(frames->file, slot->packed, packed, error) &&
              (frames->crc32c(0, packed, slot->packed.size) == slot->checksum ||
               fail_as_lost(slot, error)) &&
@@ -140,7 +147,9 @@ static struct decoded_frame *hold(struct frames *frames, struct frame_slot *slot
 bool frames_read(struct frames *frames, struct decoded_frame **held, struct span range,
                  uint8_t *buffer, struct error *error) {
     for (uint64_t done = 0; done < range.size;) {
-        struct frame_slot *slot = frames_slot_at(frames, range.offset + done);
+        struct frame_slot *slot = *held ? (*held)->slot : NULL;
+        if (!slot || range.offset + done - slot->range.offset >= slot->range.size)
+            slot = frames_slot_at(frames, range.offset + done);
         const size_t start = range.offset + done - slot->range.offset;
         const size_t size = MIN(range.size - done, slot->range.size - start);
         if (!*held || (*held)->slot != slot || (*held)->size < start + size) {

@@ -203,8 +203,13 @@ static bool allow_for_part(struct draft *draft) {
     const struct partiality *part = &draft->flow->history->dump->part;
     const bool has_inputs = !(draft->vertex->traits & (TRAIT_CONSTANT | TRAIT_FEED)) ||
                             draft->vertex->traits & TRAIT_PASSES;
+    /* Only other steps show that an infinity is a mask, and only a whole one where a value went. */
+    const bool may_seem_given =
+        finding->verdict == VERDICT_INPUT && !part->has_ghosts &&
+        (draft->vertex->kinds == SEEK_INF || !draft->items[draft->vertex->item].kinds_known ||
+         !part->has_whole_steps);
     const bool may_lack_input = finding->record.lacks_input || finding->record.is_ghost ||
-                                (!part->is_numbered && has_inputs);
+                                (!part->is_numbered && has_inputs) || may_seem_given;
     if (!part->is_partial || finding->verdict == VERDICT_HARMLESS)
         return true;
     if (may_lack_input || (finding->verdict == VERDICT_UNSEEN && !part->has_ghosts))

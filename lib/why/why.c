@@ -15,6 +15,11 @@ static void note_problem(struct asking *asking, const struct problem *problem) {
     asking->question->report(asking->question->context, problem);
 }
 
+static bool is_shown(const struct why_question *question, int64_t step) {
+    return !question->shows_step ||
+           ((uint64_t)step < question->step_count && question->shows_step[step]);
+}
+
 static bool read_history(struct asking *asking) {
     struct why_answer *answer = asking->answer;
     struct targets *targets = asking->question->targets;
@@ -31,6 +36,8 @@ static bool read_history(struct asking *asking) {
             note_problem(asking, entry->problem);
             continue;
         }
+        if (!is_shown(asking->question, entry->record.step))
+            continue;
         struct item *item = histories_add(&answer->histories, asking->dump, entry, asking->error);
         if (!item)
             return false;

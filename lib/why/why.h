@@ -9,6 +9,8 @@ struct why_question {
     problem_handler *report;
     void *context;
     void (*on_progress)(int64_t records); /* may be NULL */
+    const bool *shows_step;               /* if not NULL, the other steps are taken to be absent */
+    size_t step_count;
 };
 
 /* A zeroed one is empty. What it holds points into the dump. */

@@ -1,0 +1,99 @@
+#!/usr/bin/env bats
+# Partial packs: selections, --upstream and --no-source.
+
+load helpers
+
+FAULTS=$BATS_TEST_DIRNAME/data/faults
+
+@test "a selection keeps each record's ref, step and statistics, and validates" {
+    for dump in v1/{training,loop} v2/{demo,full-health,filter-dtypes,two-workers,steps-eager}; do
+        for selection in '--step -1' '--op ^[A-M]' '--exclude-op Const --step 0:3'; do
+            # shellcheck disable=SC2086 # It is several words.
+            tfdump-ls --stats --json $selection "$dump" | jq -c 'del(.dump, .bytes)' >expected
+            # shellcheck disable=SC2086
+            exits 0 tfdump-pack -f --verify $selection "$dump" p.tar.zst
+            exits 0 tfdump-ls --stats --json p.tar.zst
+            prints_json 'del(.dump, .bytes)' "$(<expected)"
+            exits 0 tfdump-validate p.tar.zst
+        done
+    done
+}
+
+@test "it is marked as partial, also once it is unpacked" {
+    tfdump-pack --step 2 v2/demo p.tar.zst
+    answers 0 tfdump-ls --summary --json p.tar.zst v2/demo
+    prints_json .partial true false
+    exits 1 tfdump-find --nan p.tar.zst
+    says 'only a part of a dump'
+    exits 0 tfdump-unpack p.tar.zst out
+    says 'counted anew'
+    exits 0 tfdump-ls --summary --json out
+    prints_json .partial true
+}
+
+@test "rows on standard input choose the records" {
+    tfdump-find -m 2 --json v2/demo | tfdump-pack - p.tar.zst
+    selects 'loss/Log:0@3 loss/mul:0@3' p.tar.zst
+    tfdump-find -m 1 v2/demo | tfdump-pack -f --upstream - --depth 1 v2/demo p.tar.zst
+    selects 'dense/Softmax:0@3 loss/Log:0@3' p.tar.zst
+}
+
+@test "with nothing selected, nothing is written" {
+    exits 1 tfdump-pack --node absent v2/demo p.tar.zst
+    says 'no record is selected'
+    answers 1 tfdump-pack --upstream - v2/demo p.tar.zst </dev/null
+    refuses loss/mul tfdump-pack --upstream loss/mull v2/demo p.tar.zst
+    refuses "only a debugger's dump" tfdump-pack --step 0 sources/training p.tar.zst
+    refuses '--depth needs --upstream' tfdump-pack --depth 1 v2/demo p.tar.zst
+    [[ ! -e p.tar.zst ]]
+}
+
+@test "--upstream keeps what a tensor was made of" {
+    answers 0 tfdump-pack --upstream loss/Log:0@3 v2/demo p.tar.zst
+    selects "$(echo dense/{matmul/ReadVariableOp,matmul,add/ReadVariableOp,add,Softmax}:0@3) \
+        loss/Log:0@3" p.tar.zst
+}
+
+@test "after --upstream, tfdump-why answers as on the whole dump" {
+    for dump in v1/{training,two-devices,loop} v2/{demo,ring} "$FAULTS"/*; do
+        for ref in $(tfdump-find --fields ref "$dump" 2>/dev/null | sed -n '1p;$p'); do
+            exits 0 tfdump-pack -f --upstream "$ref" "$dump" p.tar.zst
+            reads_as "$dump" p.tar.zst why_of "$ref"
+        done
+    done
+}
+
+why_of() {
+    tfdump-why "$2" "$1"
+}
+
+@test "a cause that a part may hide is unseen" {
+    tfdump-pack --node '^loss/mul$' v2/demo node.tar.zst
+    tfdump-pack --upstream loss/Log:0@3 --depth 0 v2/demo depth.tar.zst
+    tfdump-pack --node IteratorGetNext "$FAULTS/dataset-map" batch.tar.zst
+    for pack in node depth batch; do
+        exits 0 tfdump-why --fields verdict "$pack.tar.zst"
+        prints unseen
+    done
+}
+
+@test "a whole step still shows its origin" {
+    tfdump-pack --step 3 v2/demo p.tar.zst
+    exits 0 tfdump-why --fields ref,verdict p.tar.zst
+    prints 'loss/Log:0@3|origin'
+}
+
+@test "a part of a part keeps the first numbers" {
+    tfdump-pack --step 2:5 v2/demo first.tar.zst
+    tfdump-pack --step 3 --op Log first.tar.zst second.tar.zst
+    answers 0 tfdump-ls --fields ref,step second.tar.zst
+    prints 'loss/Log:0@3|3'
+}
+
+@test "--no-source leaves out the text, and keeps the lines" {
+    tfdump-pack v2/demo - | zstd -d | grep -ac 'tf.math.log(probs)' >/dev/null
+    answers 0 tfdump-pack --no-source --verify v2/demo p.tar.zst
+    same "$(zstd -dc p.tar.zst | grep -ac 'tf.math.log(probs)')" 0
+    answers 0 tfdump-validate p.tar.zst
+    reads_as v2/demo p.tar.zst tfdump-why
+}
