@@ -57,6 +57,14 @@ spoilable() {
     grep -qx $'checksum\tp.tar.zst/b' stdout
 }
 
+@test "a damaged frame with TFRecords in it is named once for each file" {
+    tfdump-pack v2/demo p.tar.zst
+    flip p.tar.zst 100
+    exits 2 timeout 10 tfdump-ls p.tar.zst
+    same "$(grep -c "graphs: lost with the pack's damaged frame at byte 0" stderr)" 1
+    exits 1 timeout 10 tfdump-validate p.tar.zst
+}
+
 @test "a search answers from the index, and cat decodes only what it needs" {
     tfdump-pack v2/large p.tar.zst
     flip p.tar.zst $(($(stat -c %s p.tar.zst) / 2))

@@ -83,6 +83,7 @@ static bool skip_spoiled(struct walk *walk) {
     const uint64_t start = walker->offset;
     if (!find_next_header(walk))
         return false;
+    walk->chunk->has_spoiled_length = true;
     return FAIL(&walk->chunk->damage, FAULT_CHECKSUM,
                 "record %" PRId64 " at byte %" PRIu64 ": the checksum of its length is wrong; "
                 "%" PRIu64 " bytes skipped",
@@ -142,6 +143,7 @@ bool tfrecord_walk(struct tfrecord_walker *walker, struct tfrecord_chunk *chunk,
     const struct store *store = walker->store;
     struct walk walk = {.walker = walker, .chunk = chunk};
     chunk->records.count = 0;
+    chunk->has_spoiled_length = false;
     chunk->first_index = walker->index;
     walker->read_ahead = MAX(walker->read_ahead, FIRST_READ);
     if (!chunk->buffer)
@@ -154,8 +156,8 @@ bool tfrecord_walk(struct tfrecord_walker *walker, struct tfrecord_chunk *chunk,
                          !walk_records(&walk);
         store_close(store, walk.handle);
     }
-    walker->ended = walker->offset >= walk.file_size ||
-                    (chunk->damaged && chunk->damage.fault != FAULT_CHECKSUM);
+    walker->ended =
+        walker->offset >= walk.file_size || (chunk->damaged && !chunk->has_spoiled_length);
     return !chunk->damaged || chunk->damage.fault != FAULT_FATAL || out_of_memory(error);
 }
 

@@ -28,6 +28,7 @@ struct tfrecord_chunk {
     uint8_t *buffer;
     /* What is wrong after the last record, if anything. FAULT_TORN is a torn tail. */
     bool damaged;
+    bool has_spoiled_length; /* the only damage that the walk goes on after */
     struct error damage;
 };
 

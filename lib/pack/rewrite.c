@@ -119,8 +119,7 @@ bool rewrite_records(struct pack_plan *plan, struct planned_file *file,
 /* Frames name a file by its place here, so one that is damaged leaves an empty record. */
 static bool strip_chunk(struct rewriter *rewriter, const struct tfrecord_chunk *chunk) {
     struct splice *splice = &rewriter->splice;
-    const bool has_spoiled_length = chunk->damaged && chunk->damage.fault == FAULT_CHECKSUM;
-    for (size_t i = 0; i < chunk->records.count + has_spoiled_length; i++) {
+    for (size_t i = 0; i < chunk->records.count + chunk->has_spoiled_length; i++) {
         size_t body;
         const bool is_whole = i < chunk->records.count &&
                               payload_verify(splice->plan->dump, splice->reader,
