@@ -30,6 +30,11 @@ spoilable() {
     done
 }
 
+@test "a tar made with zstd --long reads as the folder" {
+    tar -cf - -C v2 demo | zstd --long=28 >long.tar.zst
+    reads_as v2/demo long.tar.zst tfdump-ls --stats
+}
+
 @test "a cut or changed plain archive is trouble" {
     tar -czf whole.tgz -C v1 training
     head -c 20000 whole.tgz >cut.tgz

@@ -14,6 +14,7 @@ enum {
     BLOCK_SIZE = 256 << 10,
     LONGEST_HEADER = 18,
     XZ_MEMORY_LIMIT = 1 << 30,
+    ZSTD_WINDOW_LOG = 31, /* as `zstd --long=31` writes; only what is decoded takes memory */
     GZIP_WINDOW = 16 + 15
 };
 
@@ -59,6 +60,8 @@ static bool start_zstd(struct decoder *decoder) {
     if (content <= LARGEST_FRAME)
         decoder->room = content + 1;
     decoder->zstd = ZSTD_createDCtx();
+    if (decoder->zstd)
+        ZSTD_DCtx_setParameter(decoder->zstd, ZSTD_d_windowLogMax, ZSTD_WINDOW_LOG);
     return decoder->zstd != NULL;
 }
 
