@@ -11,9 +11,17 @@
 #include "pack/verify.h"
 #include "pack/writer.h"
 
+static bool replaces, verifies;
+
+/* The source may be deleted after a status of 0, so what the pack cannot show is trouble. */
 static void warn_of(void *context, const struct problem *problem) {
-    (void)context;
-    if (problem->severity <= SEVERITY_TAIL)
+    const struct dump *dump = context;
+    if (dump->store->is_archive && problem->severity == SEVERITY_DAMAGE &&
+        text_is(problem->file, dump->path))
+        trouble("%s: %s", problem->file, problem->message);
+    else if (verifies && text_is(problem->kind, GROWTH_KIND))
+        trouble("%s: not verified: %s", problem->file, problem->message);
+    else if (problem->severity <= SEVERITY_TAIL)
         note("%s: warning: %s", problem->file, problem->message);
 }
 
@@ -29,7 +37,6 @@ static struct pack_request request = {.selection = &settings.selection,
                                       .on_progress = report_progress};
 static struct targets upstream;
 static int64_t level = DEFAULT_LEVEL;
-static bool replaces, verifies;
 
 static bool take_upstream(const struct flag *flag, const char *argument, struct error *error) {
     struct targets *targets = request.upstream = flag->target;
@@ -85,7 +92,7 @@ static void print_result(const struct pack_plan *plan, const struct pack_output 
         size += plan->files.items[i]->size;
     note("%s: %" PRId64 " of %" PRId64 " records, %s packed into %s%s", output->name, plan->records,
          plan->all_records, format_bytes(before, size), format_bytes(after, output->size),
-         verifies ? ", and verified" : "");
+         verifies && !had_trouble() ? ", and verified" : "");
 }
 
 static bool verify(const struct pack_plan *plan, const struct destination *destination,
@@ -101,9 +108,10 @@ static bool write_pack(struct pack_plan *plan, struct destination *destination,
                        struct error *error) {
     struct pack_output output = {destination->file, destination->name, (int)level, report_bytes, 0};
     if (destination->is_old) {
-        if (!verify(plan, destination, error))
+        if (!verify(plan, destination, error) || !pack_plan_note_growth(plan, error))
             return false;
-        note("%s: it exists, and holds what %s does", destination->name, plan->dump->path);
+        if (!had_trouble())
+            note("%s: it exists, and holds what %s does", destination->name, plan->dump->path);
         return true;
     }
     if (!pack_write(plan, &output, error) || !verify(plan, destination, error) ||
@@ -123,6 +131,7 @@ static bool pack(struct input *input, const char *path) {
     input_close(input);
     if (!input_open(input))
         return false;
+    request.context = input->dump;
     struct destination destination;
     struct pack_plan plan = {.dump = input->dump, .request = &request};
     destination_open(&destination, path, input->dump, replaces, verifies);

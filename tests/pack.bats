@@ -146,6 +146,35 @@ load helpers
     same_files before out
 }
 
+@test "--verify does not vouch for a dump that grows meanwhile" {
+    copy v1/chain
+    truncate -s 200M dump/ballast
+    tfdump-pack --verify dump p.tar.zst 2>stderr 3>&- &
+    until (($(sed -n 's/^wchar: //p' "/proc/$!/io") > 0)); do :; done
+    : >dump/new
+    status=0
+    wait $! || status=$?
+    same "$status" 2
+    says 'dump: not verified: it is still being written'
+    reads_as v1/chain p.tar.zst tfdump-ls --stats
+}
+
+@test "--verify does not vouch for a dump with a file that cannot be read" {
+    copy v1/chain
+    tfdump-pack dump p.tar.zst
+    ln -s nowhere dump/dangling
+    exits 2 tfdump-pack --verify dump p.tar.zst
+    same "$(<stderr)" 'tfdump-pack: dump/dangling: not packed: No such file or directory'
+}
+
+@test "a damaged archive is packed with status 2, since its pack shows no damage" {
+    tar -czf changed.tgz -C v1 chain
+    flip changed.tgz $(($(stat -c %s changed.tgz) - 6))
+    exits 2 tfdump-pack --verify changed.tgz p.tar.zst
+    says 'changed.tgz: its gzip data is damaged'
+    [[ -s p.tar.zst ]]
+}
+
 @test "a path with no dump, and a terminal, are refused" {
     mkdir empty
     exits 2 tfdump-pack empty p.tar.zst

@@ -218,7 +218,7 @@ bool pack_plan_make(struct pack_plan *plan, struct error *error) {
 }
 
 static void note_growth(const struct pack_plan *plan, const char *path, const char *message) {
-    const struct problem problem = {SEVERITY_TAIL, "growing", path, NULL, UNKNOWN, message};
+    const struct problem problem = {SEVERITY_TAIL, GROWTH_KIND, path, NULL, UNKNOWN, message};
     plan->request->report(plan->request->context, &problem);
 }
 

@@ -68,7 +68,9 @@ struct pack_plan {
 /* Reads the dump. It then has no files if the request selects no record. */
 bool pack_plan_make(struct pack_plan *plan, struct error *error);
 
-/* Reports each file that has grown since, and any that are new. */
+#define GROWTH_KIND "growing"
+
+/* Reports each file that has grown since, and any that are new, as problems of GROWTH_KIND. */
 bool pack_plan_note_growth(const struct pack_plan *plan, struct error *error);
 
 void pack_plan_release(struct pack_plan *plan);
