@@ -31,6 +31,17 @@ FAULTS=$BATS_TEST_DIRNAME/data/faults
     prints_json .partial true
 }
 
+@test "without its index, it says that its numbers are not the dump's" {
+    tfdump-pack --step 3 v2/demo p.tar.zst
+    head -c -5 p.tar.zst >lost.tar.zst
+    zstd -dq p.tar.zst
+    for archive in lost.tar.zst p.tar; do
+        exits 0 tfdump-find -m 1 --fields ref,step "$archive"
+        prints 'loss/Log:0@0|0'
+        says 'the refs and steps of this part are counted anew'
+    done
+}
+
 @test "rows on standard input choose the records" {
     tfdump-find -m 2 --json v2/demo | tfdump-pack - p.tar.zst
     selects 'loss/Log:0@3 loss/mul:0@3' p.tar.zst

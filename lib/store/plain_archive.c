@@ -209,11 +209,14 @@ static bool add_members(struct lister *lister, const char *path, struct error *e
 static bool note_index(struct lister *lister, enum pack_finding finding,
                        const struct error *index_fault, struct error *error) {
     struct store *store = &lister->archive->store;
-    if (finding == PACK_ABSENT && !walk_found_stray_index(&lister->walk))
+    const bool is_partial = lister->walk.is_pack && map_get_text(&lister->by_path, PARTIAL_MARK);
+    if (finding == PACK_ABSENT && !is_partial && !walk_found_stray_index(&lister->walk))
         return true;
     return store_add_note(store, finding == PACK_NEWER ? NOTE_NEWER : NOTE_WARNING, FAULT_CHECKSUM,
-                          error, "%s; it is read as a plain archive",
-                          finding == PACK_ABSENT ? "its index is lost" : index_fault->text);
+                          error, "%s; it is read as a plain archive%s",
+                          finding == PACK_ABSENT ? "its index is lost" : index_fault->text,
+                          is_partial ? ", so the refs and steps of this part are counted anew"
+                                     : "");
 }
 
 struct store *store_of_plain_archive(int file, const char *path, enum pack_finding finding,
