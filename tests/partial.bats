@@ -94,6 +94,14 @@ why_of() {
     prints 'loss/Log:0@3|origin'
 }
 
+@test "tfdump-diff pairs some turns of a loop with those same turns" {
+    tfdump-pack --upstream while/Identity:0@2 --depth 0 v1/loop p.tar.zst
+    exits 0 tfdump-diff --common --all --fields ref,ref_b,status v1/loop p.tar.zst
+    prints 'while/Identity:0@2|while/Identity:0@2|equal'
+    exits 0 tfdump-diff --common --all --fields ref,ref_b,status p.tar.zst v1/loop
+    prints 'while/Identity:0@2|while/Identity:0@2|equal'
+}
+
 @test "a part of a part keeps the first numbers" {
     tfdump-pack --step 2:5 v2/demo first.tar.zst
     tfdump-pack --step 3 --op Log first.tar.zst second.tar.zst

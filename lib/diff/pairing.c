@@ -40,6 +40,50 @@ static int compare_steps(const struct pairing *pairing, const struct listed *a,
     return COMPARE(expected, b->step);
 }
 
+/* In a series that is sorted by step, the first record that is not before that one. */
+static size_t first_from(const struct pairing *pairing, enum side side, struct series series,
+                         int64_t step, uint32_t ordinal) {
+    size_t low = 0;
+    for (size_t high = series.count; low < high;) {
+        const size_t middle = low + (high - low) / 2;
+        const struct listed *listed = listed_at(pairing, side, series, middle);
+        if (listed->step != step ? listed->step < step : listed->ordinal < ordinal)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/*
+ * Whether the partner of this side's next record is one that a partial pack left out of the step:
+ * the step has more to come on this side, and a later one of them has the ref of the other's next.
+ */
+static bool meets_gap(const struct pairing *pairing, enum side side, const struct series *series,
+                      const size_t *next) {
+    const enum side other = side == SIDE_A ? SIDE_B : SIDE_A;
+    const struct partiality *part = &pairing->listings[other].dump->part;
+    if (!part->is_numbered || part->has_whole_steps)
+        return false;
+    const int64_t step = listed_at(pairing, side, series[side], next[side])->step;
+    const struct listed *kept = listed_at(pairing, other, series[other], next[other]);
+    const size_t end = first_from(pairing, side, series[side], step, UINT32_MAX);
+    const size_t other_end = first_from(pairing, other, series[other], kept->step, UINT32_MAX);
+    const size_t namesake = first_from(pairing, side, series[side], step, kept->ordinal);
+    return end - next[side] > other_end - next[other] && next[side] < namesake && namesake < end &&
+           listed_at(pairing, side, series[side], namesake)->ordinal == kept->ordinal;
+}
+
+static int compare_next(const struct pairing *pairing, const struct series *series,
+                        const size_t *next) {
+    const int order =
+        compare_steps(pairing, listed_at(pairing, SIDE_A, series[SIDE_A], next[SIDE_A]),
+                      listed_at(pairing, SIDE_B, series[SIDE_B], next[SIDE_B]));
+    if (order)
+        return order;
+    return meets_gap(pairing, SIDE_A, series, next) ? -1 : meets_gap(pairing, SIDE_B, series, next);
+}
+
 static bool pair_in_order(struct pairing *pairing, struct series a, struct series b,
                           struct error *error) {
     const bool within_steps = pairing->by_step || a.count != b.count;
@@ -49,8 +93,7 @@ static bool pair_in_order(struct pairing *pairing, struct series a, struct serie
     for (size_t i = 0, k = 0; i < a.count || k < b.count;) {
         int order = k == b.count ? -1 : i == a.count;
         if (!order && within_steps)
-            order = compare_steps(pairing, listed_at(pairing, SIDE_A, a, i),
-                                  listed_at(pairing, SIDE_B, b, k));
+            order = compare_next(pairing, (struct series[]){a, b}, (size_t[]){i, k});
         const uint32_t of_a = order <= 0 ? a.items[i++] : NO_ITEM;
         if (!add_pair(pairing, of_a, order >= 0 ? b.items[k++] : NO_ITEM, error))
             return false;
