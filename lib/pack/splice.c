@@ -31,16 +31,16 @@ static bool add_bytes(struct splice *splice, const void *bytes, size_t size, uns
 static bool add_range(struct splice *splice, struct span span, unsigned homes) {
     if (!flush_literal(splice))
         return false;
-    struct piece *last =
-        splice->pieces.count ? &splice->pieces.items[splice->pieces.count - 1] : NULL;
     splice->size += span.size;
-    if (!last || last->literal || last->homes != homes || last->offset + last->size != span.offset)
-        return ARRAY_PUSH(
-            splice->pieces,
-            ((struct piece){.offset = span.offset, .size = span.size, .homes = homes}),
-            splice->error);
-    last->size += span.size;
-    return true;
+    if (splice->pieces.count) {
+        struct piece *last = &splice->pieces.items[splice->pieces.count - 1];
+        if (!last->literal && last->homes == homes && last->offset + last->size == span.offset) {
+            last->size += span.size;
+            return true;
+        }
+    }
+    const struct piece piece = {.offset = span.offset, .size = span.size, .homes = homes};
+    return ARRAY_PUSH(splice->pieces, piece, splice->error);
 }
 
 bool splice_copy_record(struct splice *splice, struct span data) {

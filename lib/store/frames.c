@@ -103,8 +103,11 @@ static void let_go(struct frames *frames, struct decoded_frame *decoded) {
         free(decoded);
         return;
     }
-    while (frames->oldest && frames->idle_bytes + decoded->size > MOST_IDLE_BYTES)
-        drop_idle(frames, frames->oldest);
+    for (struct decoded_frame *idle = frames->oldest, *newer;
+         idle && frames->idle_bytes + decoded->size > MOST_IDLE_BYTES; idle = newer) {
+        newer = idle->newer;
+        drop_idle(frames, idle);
+    }
     decoded->older = frames->newest;
     decoded->newer = NULL;
     *(frames->newest ? &frames->newest->newer : &frames->oldest) = decoded;

@@ -162,16 +162,23 @@ static bool take_entries(struct lister *lister, struct error *error) {
            store_add_note(&lister->archive->store, NOTE_DAMAGE, stop.fault, error, "%s", stop.text);
 }
 
+/* Of a file that is not litter; empty if there is none. */
+static const char *first_path(const struct plain_archive *archive) {
+    for (size_t i = 0; i < archive->files.count; i++) {
+        if (!is_litter_path(archive->files.items[i]->path))
+            return archive->files.items[i]->path;
+    }
+    return "";
+}
+
 /*
  * The size of the "TOP/" that all paths start with. It is the folder that was archived, if that
  * has an entry; else the first part, unless that is itself a part of a dump.
  */
 static size_t measure_top(const struct lister *lister) {
     const struct plain_archive *archive = lister->archive;
-    const char *top = lister->top;
-    for (size_t i = 0; !top && i < archive->files.count; i++)
-        top = is_litter_path(archive->files.items[i]->path) ? NULL : archive->files.items[i]->path;
-    if (!top || !*top || lister->walk.is_pack)
+    const char *top = lister->top ? lister->top : first_path(archive);
+    if (!*top || lister->walk.is_pack)
         return 0;
     const size_t size = lister->top ? strlen(top) : strcspn(top, "/");
     const char *slash = memrchr(top, '/', size), *name = slash ? slash + 1 : top;
