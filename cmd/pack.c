@@ -13,11 +13,16 @@
 
 static bool replaces, verifies;
 
+/* A part has only sound records, and no pack has the damage of an archive as a whole. */
+static bool carries_damage(const struct pack_plan *plan, const struct problem *problem) {
+    return !(plan->index.flags & PACK_IS_PARTIAL) &&
+           !(plan->dump->store->is_archive && text_is(problem->file, plan->dump->path));
+}
+
 /* The source may be deleted after a status of 0, so what the pack cannot show is trouble. */
 static void warn_of(void *context, const struct problem *problem) {
-    const struct dump *dump = context;
-    if (dump->store->is_archive && problem->severity == SEVERITY_DAMAGE &&
-        text_is(problem->file, dump->path))
+    const struct pack_plan *plan = context;
+    if (problem->severity == SEVERITY_DAMAGE && !carries_damage(plan, problem))
         trouble("%s: %s", problem->file, problem->message);
     else if (verifies && text_is(problem->kind, GROWTH_KIND))
         trouble("%s: not verified: %s", problem->file, problem->message);
@@ -131,9 +136,9 @@ static bool pack(struct input *input, const char *path) {
     input_close(input);
     if (!input_open(input))
         return false;
-    request.context = input->dump;
     struct destination destination;
     struct pack_plan plan = {.dump = input->dump, .request = &request};
+    request.context = &plan;
     destination_open(&destination, path, input->dump, replaces, verifies);
     if (!pack_plan_make(&plan, &error))
         trouble("%s: %s", input->path, error.text);
@@ -144,6 +149,7 @@ static bool pack(struct input *input, const char *path) {
     const bool has_records = plan.records || !(plan.index.flags & PACK_IS_PARTIAL);
     destination_close(&destination);
     pack_plan_release(&plan);
+    request.context = NULL;
     return has_records;
 }
 

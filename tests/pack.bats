@@ -168,7 +168,7 @@ load helpers
 }
 
 @test "a damaged archive is packed with status 2, since its pack shows no damage" {
-    tar -czf changed.tgz -C v1 chain
+    tar -czf changed.tgz -C v1 training
     flip changed.tgz $(($(stat -c %s changed.tgz) - 6))
     exits 2 tfdump-pack --verify changed.tgz p.tar.zst
     says 'changed.tgz: its gzip data is damaged'

@@ -59,6 +59,18 @@ FAULTS=$BATS_TEST_DIRNAME/data/faults
     [[ ! -e p.tar.zst ]]
 }
 
+@test "a part of a damaged dump is trouble, since it may lack what was selected" {
+    copy v1/chain
+    truncate -s 0 "$(file_in dump 'total_0_*')"
+    noise "$(file_in dump 'log_0_*')" 100
+    exits 2 tfdump-pack --node '^log$' dump none.tar.zst
+    says log_0_
+    [[ ! -e none.tar.zst ]]
+    exits 2 tfdump-pack --step 0 dump p.tar.zst
+    exits 0 tfdump-ls p.tar.zst
+    prints_lines 6
+}
+
 @test "--upstream keeps what a tensor was made of" {
     answers 0 tfdump-pack --upstream loss/Log:0@3 v2/demo p.tar.zst
     selects "$(echo dense/{matmul/ReadVariableOp,matmul,add/ReadVariableOp,add,Softmax}:0@3) \
