@@ -45,6 +45,16 @@ spoilable() {
     says whole.tgz damaged
 }
 
+@test "a compressed tar that goes wrong before its checksum casts doubt on all its files" {
+    noise first 1000
+    noise second 600000
+    tar -cf both.tar first second
+    flip both.tar 1536
+    gzip both.tar
+    exits 2 tfdump-unpack both.tar.gz out
+    says "after 'first'; whatever followed is unknown, and what came before may be wrong"
+}
+
 @test "an archive with no dump in it is trouble" {
     echo text >notes
     tar -czf notes.tgz notes

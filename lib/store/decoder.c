@@ -190,6 +190,7 @@ struct decoder *decoder_new(int file, struct error *error) {
         return NULL;
     }
     decoder->codec = codec_of(decoder->input, decoder->input_size);
+    decoder->state.is_compressed = decoder->codec != NULL;
     return decoder;
 }
 

@@ -12,7 +12,8 @@ enum { LARGEST_FRAME = 64 << 20, MAGIC_SIZE = 6 };
 
 struct decoding_state {
     uint64_t consumed; /* of the file */
-    bool has_trailer;  /* it met a skippable frame, or bytes after the last stream */
+    bool is_compressed;
+    bool has_trailer; /* it met a skippable frame, or bytes after the last stream */
 };
 
 bool has_compression_magic(const uint8_t *bytes, size_t size);

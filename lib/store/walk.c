@@ -196,7 +196,8 @@ void walk_explain_stop(const struct walk *walk, struct error *error) {
     if (cause.fault == FAULT_FATAL || !walk->path.items)
         return;
     /* Only a stream's end has its checksum, unless it is in frames as a pack is. */
-    const bool spoils_all = cause.fault == FAULT_CHECKSUM && walk->has_fault && !walk->is_pack;
+    const bool spoils_all = cause.fault != FAULT_TORN && !walk->is_pack && walk->decoder &&
+                            decoder_state(walk->decoder)->is_compressed;
     error_set(error, cause.fault, "%.500s %s '%.1000s'; whatever followed is unknown%s", cause.text,
               walk->is_in_entry ? "in" : "after", walk->path.items,
               spoils_all ? ", and what came before may be wrong" : "");
