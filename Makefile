@@ -28,6 +28,7 @@ INCLUDES := -D_GNU_SOURCE -Ilib -Icmd -isystem $(BUILD)/proto
 COMPILE = $(CC) -std=c11 -pthread -fPIC -fvisibility=hidden -ffunction-sections -fdata-sections \
     -ffp-contract=off -MMD -MP $(INCLUDES) $(CPPFLAGS) $(CFLAGS) $(VARIANT_FLAGS)
 LIBS := -lprotobuf-c -lpcre2-8 -ljson-c -larchive -lzstd -llzma -lbz2 -lz -lnettle -lm -pthread
+ENGINE_LIBS := -lopenblas
 STATIC := -static -Wl,--fatal-warnings
 LINK = $(CC) $(CFLAGS) $(VARIANT_FLAGS) $(LDFLAGS) -Wl,--gc-sections
 SANITIZE := BUILD=$(BUILD)/sanitize STATIC= \
@@ -56,7 +57,7 @@ programs: $(PROGRAMS)
 
 BUILD_PACKAGES := build-essential pkg-config protobuf-c-compiler libprotobuf-c-dev libpcre2-dev \
     libjson-c-dev libxxhash-dev nettle-dev libarchive-dev libzstd-dev liblzma-dev libbz2-dev \
-    zlib1g-dev
+    zlib1g-dev libopenblas-pthread-dev
 TEST_PACKAGES := bats jq bsdutils mandoc zsh fish zstd xz-utils bzip2 zip
 SUDO = $(if $(filter 0,$(shell id -u)),,sudo)
 
@@ -96,8 +97,11 @@ $(BUILD)/obj/%.o: %.c Makefile | $(PROTO_SOURCES) $(AFTER_SETUP)
 	@$(COMPILE) $(WARNINGS) $(KERNEL_FLAGS) -c $< -o $@
 
 $(BUILD)/obj/lib/tensor/kernels%o: KERNEL_FLAGS := -O3
+# A graph's integers wrap, and nothing reads errno or the float flags that would keep loops scalar.
+$(BUILD)/obj/lib/engine/%o: KERNEL_FLAGS := $(if $(STATIC),-O3) -fwrapv -fno-math-errno -fno-trapping-math
 # Generated headers are system headers, which the compiler leaves out of its dependency files.
-$(call objects,$(wildcard lib/dump/v?/*.c lib/graph/*.c cmd/graph.c cmd/graph/*.c)) \
+$(call objects,$(wildcard lib/dump/v?/*.c lib/graph/*.c lib/engine/*.c lib/engine/*/*.c \
+    cmd/graph.c cmd/graph/*.c cmd/run.c cmd/run/*.c)) \
     $(PROTO_SOURCES:.c=.o): $(PROTO_SOURCES:.c=.h)
 
 $(BUILD)/obj/lib.a: $(LIB_OBJECTS)
@@ -110,6 +114,7 @@ $(COMMANDS:%=$(BUILD)/bin/tfdump-%): $(BUILD)/bin/tfdump-%: \
     $$(call objects,cmd/$$*.c $$(wildcard cmd/$$*/*.c)) $(INTERNALS)
 $(BUILD)/tests/unit: $(call objects,$(UNIT_SOURCES)) $(INTERNALS)
 $(BUILD)/tests/bare_read: $(BUILD)/obj/tests/bench/bare_read.o
+$(BUILD)/bin/tfdump-run $(BUILD)/tests/unit: private LIBS := $(ENGINE_LIBS) $(LIBS)
 $(PROGRAMS) $(BUILD)/tests/unit $(BUILD)/tests/bare_read:
 	@mkdir -p $(@D)
 	@echo "  LD $@"
@@ -127,10 +132,10 @@ $(BUILD)/lib/libtfdump.so: $(LIB_OBJECTS) lib/tfdump.map
 	@mkdir -p $(@D)
 	@echo "  LD $@"
 	@$(LINK) -shared -Wl,-soname,$(SONAME),--version-script,lib/tfdump.map,--no-undefined \
-	    $(LIB_OBJECTS) $(LIBS) -o $@.$(VERSION)
+	    $(LIB_OBJECTS) $(ENGINE_LIBS) $(LIBS) -o $@.$(VERSION)
 	@ln -sf libtfdump.so.$(VERSION) $(@D)/$(SONAME) && ln -sf $(SONAME) $@
 
-FILL_IN = sed -e 's|@PREFIX@|$(PREFIX)|' -e 's|@LIBDIR@|$(LIBDIR)|' -e 's|@LIBS@|$(LIBS)|' \
+FILL_IN = sed -e 's|@PREFIX@|$(PREFIX)|' -e 's|@LIBDIR@|$(LIBDIR)|' -e 's|@LIBS@|$(ENGINE_LIBS) $(LIBS)|' \
     -e 's|@INCLUDEDIR@|$(INCLUDEDIR)|' -e 's|@VERSION@|$(VERSION)|'
 
 $(BUILD)/lib/tfdump.pc: lib/tfdump.pc.in lib/tfdump.h

@@ -26,6 +26,9 @@ void error_set(struct error *error, enum fault fault, const char *format, ...) P
 /* Puts "SUBJECT: " before the text. */
 void error_prefix(struct error *error, const char *subject);
 
+/* Adds to the text, as far as there is room. */
+void error_append(struct error *error, const char *format, ...) PRINTF_LIKE(2, 3);
+
 /* For `return FAIL(...)`. A macro, so that the compiler sees the false. */
 #define FAIL(...) (error_set(__VA_ARGS__), false)
 

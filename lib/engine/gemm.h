@@ -1,0 +1,33 @@
+/* Matrix products, by OpenBLAS on the calling thread. */
+#pragma once
+
+#include "tensor/dtype.h"
+
+/* Row-major, with `stride` elements from one stored row to the next. */
+struct matrix {
+    const void *data;
+    int64_t stride;
+    bool is_transposed;
+};
+
+/* product[rows, columns] is a[rows, depth] times b[depth, columns], or is increased by that. */
+struct gemm {
+    enum dtype_number dtype; /* float32, float64, complex64 or complex128 */
+    int64_t rows, columns, depth;
+    struct matrix a, b;
+    void *product;
+    int64_t stride;
+    bool accumulates;
+};
+
+/* BLAS counts in `int`. */
+bool gemm_fits(const struct gemm *gemm);
+
+/* It must fit. Any of the extents may be 0. */
+void gemm_run(const struct gemm *gemm);
+
+/* OpenBLAS's own threads would change the last bits with their number. This is for the process. */
+void gemm_use_one_thread(void);
+
+/* The name of the kernels that OpenBLAS chose. */
+const char *gemm_core_name(void);
