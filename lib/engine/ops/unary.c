@@ -1,3 +1,197 @@
-#include "engine/call.h"
+/* Elementwise functions of one input, activations included. */
+#include "engine/ops/elementwise.h"
+#include "engine/ops/elementwise_math.h"
 
-const struct op_family unary_ops = {"Elementwise, of one input", (const struct op[]){{0}}};
+enum form {
+    ABS,
+    ACOS,
+    ACOSH,
+    ASIN,
+    ASINH,
+    ATAN,
+    ATANH,
+    CEIL,
+    COS,
+    COSH,
+    ELU,
+    ERF,
+    ERFC,
+    EXP,
+    EXPM1,
+    FLOOR,
+    INVERT,
+    IS_FINITE,
+    IS_INF,
+    IS_NAN,
+    LEAKY_RELU,
+    LOG,
+    LOG1P,
+    NEG,
+    POPULATION,
+    RECIPROCAL,
+    RELU,
+    RELU6,
+    ROUND,
+    RSQRT,
+    SELU,
+    SIGMOID,
+    SIGN,
+    SIN,
+    SINH,
+    SOFTPLUS,
+    SOFTSIGN,
+    SQRT,
+    SQUARE,
+    TAN,
+    TANH,
+};
+
+#define ANALYTIC_CASES               \
+    case ACOS: EACH_X(acos(x));      \
+    case ACOSH: EACH_X(acosh(x));    \
+    case ASIN: EACH_X(asin(x));      \
+    case ASINH: EACH_X(asinh(x));    \
+    case ATAN: EACH_X(atan(x));      \
+    case ATANH: EACH_X(atanh(x));    \
+    case COS: EACH_X(cos(x));        \
+    case COSH: EACH_X(cosh(x));      \
+    case EXP: EACH_X(exp(x));        \
+    case NEG: EACH_X(-x);            \
+    case RECIPROCAL: EACH_X(1 / x);  \
+    case RSQRT: EACH_X(1 / sqrt(x)); \
+    case SIN: EACH_X(sin(x));        \
+    case SINH: EACH_X(sinh(x));      \
+    case SQRT: EACH_X(sqrt(x));      \
+    case TAN:                        \
+        EACH_X(tan(x))
+
+#define REAL_CASES                                                                           \
+    ANALYTIC_CASES;                                                                          \
+    case ABS: EACH_X(fabs(x));                                                               \
+    case CEIL: EACH_X(ceil(x));                                                              \
+    case ELU: EACH_X(x < 0 ? exp(x) - 1 : x);                                                \
+    case ERF: EACH_X(erf(x));                                                                \
+    case ERFC: EACH_X(erfc(x));                                                              \
+    case EXPM1: EACH_X(expm1(x));                                                            \
+    case FLOOR: EACH_X(floor(x));                                                            \
+    case IS_FINITE: EACH_OF(1, uint8_t, fabs(x) < INFINITY);                                 \
+    case IS_INF: EACH_OF(1, uint8_t, fabs(x) == INFINITY);                                   \
+    case IS_NAN: EACH_OF(1, uint8_t, isnan(x) != 0);                                         \
+    case LEAKY_RELU: EACH_X(x > 0 ? x : x * slope);                                          \
+    case LOG: EACH_X(log(FLUSHED(x)));                                                       \
+    case LOG1P: EACH_X(log1p(x));                                                            \
+    case RELU: EACH_X(x < 0 ? 0 : x);                                                        \
+    case RELU6: EACH_X(x<0 ? 0 : x> 6 ? 6 : x);                                              \
+    case ROUND: EACH_X(rint(x));                                                             \
+    case SELU: EACH_X(x < 0 ? (element)SELU_DEPTH * (exp(x) - 1) : (element)SELU_SCALE * x); \
+    case SIGMOID: EACH_X(1 / (1 + exp(-x)));                                                 \
+    case SIGN: EACH_X(x > 0 ? 1 : x < 0 ? -1 : x == 0 ? 0 : x);                              \
+    case SOFTPLUS: EACH_X(x > 34 ? x : log1p(exp(x)));                                       \
+    case SOFTSIGN: EACH_X(x / (fabs(x) + 1));                                                \
+    case SQUARE: EACH_X((x * x));                                                            \
+    default: EACH_X(tanh(x));
+
+VECTORIZED static void of_floats(const struct stretch *stretch) {
+    typedef float element;
+    const element slope = stretch->parameter;
+    switch (stretch->form) { REAL_CASES; }
+}
+
+static void of_doubles(const struct stretch *stretch) {
+    typedef double element;
+    const element slope = stretch->parameter;
+    switch (stretch->form) { REAL_CASES; }
+}
+
+static void of_integers(const struct stretch *stretch) {
+    typedef int64_t element;
+    const bool is_signed = stretch->dtype->class == CLASS_SIGNED;
+    const uint64_t own_bits = UINT64_MAX >> (64 - 8 * stretch->dtype->width);
+    switch (stretch->form) {
+    case ABS: EACH_X(is_signed && x < 0 ? -x : x);
+    case INVERT: EACH_X(~x);
+    case NEG: EACH_X(-x);
+    case POPULATION: EACH_OF(1, uint8_t, __builtin_popcountll((uint64_t)x & own_bits));
+    case RELU: EACH_X(is_signed && x < 0 ? 0 : x);
+    case RELU6: EACH_X(is_signed && x < 0 ? 0 : MIN((uint64_t)x, 6));
+    case SIGN: EACH_X(is_signed && x < 0 ? -1 : x != 0);
+    case SQUARE: EACH_X(x * x);
+    default: EACH_X(x);
+    }
+}
+
+static void of_complexes(const struct stretch *stretch) {
+    typedef double complex element;
+    switch (stretch->form) {
+        ANALYTIC_CASES;
+    case EXPM1: EACH_X(2 * exp(x / 2) * sinh(x / 2));
+    case LOG: EACH_X(log(x));
+    case LOG1P: EACH_X(log(1 + x));
+    case SIGMOID: EACH_X(1 / (1 + exp(-x)));
+    case SIGN: EACH_X(x == 0 ? 0 : x / fabs(x));
+    case SQUARE: EACH_X(plain_product(x, x));
+    default: EACH_X(tanh(x));
+    }
+}
+
+static const struct element_loops loops = {of_floats, of_doubles, of_integers, of_complexes, NULL};
+
+static bool count_bits(struct op_call *call) {
+    struct mapping mapping = elementwise_mapping(call);
+    mapping.gives = DTYPE(UINT8);
+    return call_return(call, 0, elementwise_map(call, &mapping));
+}
+
+#define OF(kinds, function)                                                               \
+    .inputs = 1, .outputs = 1, .alike = ALL_INPUTS, .types = (kinds), .form = (function), \
+    .aid = &loops
+
+const struct op_family unary_ops = {
+    "Elementwise, of one input",
+    (const struct op[]){
+        {"Abs", elementwise_compute, OF(TYPES_REAL, ABS)},
+        {"Acos", elementwise_compute, OF(TYPES_INEXACT, ACOS)},
+        {"Acosh", elementwise_compute, OF(TYPES_INEXACT, ACOSH)},
+        {"Asin", elementwise_compute, OF(TYPES_INEXACT, ASIN)},
+        {"Asinh", elementwise_compute, OF(TYPES_INEXACT, ASINH)},
+        {"Atan", elementwise_compute, OF(TYPES_INEXACT, ATAN)},
+        {"Atanh", elementwise_compute, OF(TYPES_INEXACT, ATANH)},
+        {"Ceil", elementwise_compute, OF(TYPES_FLOAT, CEIL)},
+        {"Cos", elementwise_compute, OF(TYPES_INEXACT, COS)},
+        {"Cosh", elementwise_compute, OF(TYPES_INEXACT, COSH)},
+        {"Elu", elementwise_compute, OF(TYPES_FLOAT, ELU)},
+        {"Erf", elementwise_compute, OF(TYPES_FLOAT, ERF)},
+        {"Erfc", elementwise_compute, OF(TYPES_FLOAT, ERFC)},
+        {"Exp", elementwise_compute, OF(TYPES_INEXACT, EXP)},
+        {"Expm1", elementwise_compute, OF(TYPES_INEXACT, EXPM1)},
+        {"Floor", elementwise_compute, OF(TYPES_FLOAT, FLOOR)},
+        {"Inv", elementwise_compute, OF(TYPES_INEXACT, RECIPROCAL)},
+        {"Invert", elementwise_compute, OF(TYPES_INTEGER, INVERT)},
+        {"IsFinite", elementwise_test, OF(TYPES_FLOAT, IS_FINITE)},
+        {"IsInf", elementwise_test, OF(TYPES_FLOAT, IS_INF)},
+        {"IsNan", elementwise_test, OF(TYPES_FLOAT, IS_NAN)},
+        {"LeakyRelu", elementwise_leak, OF(TYPES_FLOAT, LEAKY_RELU)},
+        {"Log", elementwise_compute, OF(TYPES_INEXACT, LOG)},
+        {"Log1p", elementwise_compute, OF(TYPES_INEXACT, LOG1P)},
+        {"Neg", elementwise_compute, OF(TYPES_NUMBER, NEG)},
+        {"PopulationCount", count_bits, OF(TYPES_INTEGER, POPULATION)},
+        {"Reciprocal", elementwise_compute, OF(TYPES_INEXACT, RECIPROCAL)},
+        {"Relu", elementwise_compute, OF(TYPES_REAL, RELU)},
+        {"Relu6", elementwise_compute, OF(TYPES_REAL, RELU6)},
+        {"Rint", elementwise_compute, OF(TYPES_FLOAT, ROUND)},
+        {"Round", elementwise_compute, OF(TYPES_REAL, ROUND)},
+        {"Rsqrt", elementwise_compute, OF(TYPES_INEXACT, RSQRT)},
+        {"Selu", elementwise_compute, OF(TYPES_FLOAT, SELU)},
+        {"Sigmoid", elementwise_compute, OF(TYPES_INEXACT, SIGMOID)},
+        {"Sign", elementwise_compute, OF(TYPES_NUMBER, SIGN)},
+        {"Sin", elementwise_compute, OF(TYPES_INEXACT, SIN)},
+        {"Sinh", elementwise_compute, OF(TYPES_INEXACT, SINH)},
+        {"Softplus", elementwise_compute, OF(TYPES_FLOAT, SOFTPLUS)},
+        {"Softsign", elementwise_compute, OF(TYPES_FLOAT, SOFTSIGN)},
+        {"Sqrt", elementwise_compute, OF(TYPES_INEXACT, SQRT)},
+        {"Square", elementwise_compute, OF(TYPES_NUMBER, SQUARE)},
+        {"Tan", elementwise_compute, OF(TYPES_INEXACT, TAN)},
+        {"Tanh", elementwise_compute, OF(TYPES_INEXACT, TANH)},
+        {0},
+    },
+};
