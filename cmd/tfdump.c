@@ -20,6 +20,7 @@ static const struct {
     {"validate", "check that a dump is whole and causally consistent"},
     {"pack", "archive a dump, or a part of one, and keep querying it"},
     {"unpack", "restore the files of a pack"},
+    {"run", "execute a model without TensorFlow, and dump it"},
 };
 
 static int show_help(void) {

@@ -1,8 +1,8 @@
 /* --locate: a row for each element that is NaN, infinite or in a range. */
 #include <math.h>
 
-#include "cat/elements.h"
 #include "cat/piece.h"
+#include "cli/elements.h"
 #include "cli/report.h"
 
 static struct {

@@ -3,8 +3,8 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "cat/nested.h"
 #include "cat/piece.h"
+#include "cli/nested.h"
 #include "cli/report.h"
 #include "cli/settings.h"
 

@@ -153,6 +153,13 @@ void report_bytes(uint64_t done, uint64_t total) {
     fflush(stderr);
 }
 
+void report_steps(int64_t done, int64_t total) {
+    if (!tick())
+        return;
+    fprintf(stderr, "\r%s: %" PRId64 " of %" PRId64 " steps\033[K\r", state.program, done, total);
+    fflush(stderr);
+}
+
 int finish(bool yes) {
     erase_progress();
     flush_output();

@@ -10,11 +10,11 @@ struct regex {
     pcre2_match_data *match;
 };
 
-struct regex *regex_compile(const char *pattern, struct error *error) {
+static struct regex *compile(const char *pattern, uint32_t options, struct error *error) {
     int cause;
     size_t offset;
     pcre2_code *code =
-        pcre2_compile((PCRE2_SPTR)pattern, PCRE2_ZERO_TERMINATED, 0, &cause, &offset, NULL);
+        pcre2_compile((PCRE2_SPTR)pattern, PCRE2_ZERO_TERMINATED, options, &cause, &offset, NULL);
     if (!code) {
         PCRE2_UCHAR message[128];
         pcre2_get_error_message(cause, message, sizeof message);
@@ -32,6 +32,14 @@ struct regex *regex_compile(const char *pattern, struct error *error) {
     }
     *regex = (struct regex){code, match};
     return regex;
+}
+
+struct regex *regex_compile(const char *pattern, struct error *error) {
+    return compile(pattern, 0, error);
+}
+
+struct regex *regex_compile_anchored(const char *pattern, struct error *error) {
+    return compile(pattern, PCRE2_ANCHORED, error);
 }
 
 enum truth regex_search(const struct regex *regex, const char *text) {

@@ -5,7 +5,10 @@
 
 struct regex *regex_compile(const char *pattern, struct error *error);
 
-/* Unanchored. Unknown for a NULL text, and for a match that exhausts PCRE2's limits. */
+/* It matches only at the start, as Python's re.match does. */
+struct regex *regex_compile_anchored(const char *pattern, struct error *error);
+
+/* Unknown for a NULL text, and for a match that exhausts PCRE2's limits. */
 enum truth regex_search(const struct regex *regex, const char *text);
 
 /* Replaces every match. In `replacement`, \1 or $1 is a group. `size` is that of `result`. */

@@ -316,7 +316,7 @@ static bool report_lacks(struct lowering *lowering) {
     ARRAY_SORT(lowering->unsupported, by_op);
     ARRAY_SORT(lowering->unfed, by_op);
     if (lowering->unsupported.count) {
-        error_set(error, FAULT_FATAL, "unsupported ops:");
+        error_set(error, FAULT_UNREADABLE, "unsupported ops:");
         for (size_t i = 0; i < lowering->unsupported.count; i++) {
             const struct task *task = lowering->unsupported.items[i];
             error_append(error, "%s %.100s (at %.60s)", i ? "," : "", task->definition->op,

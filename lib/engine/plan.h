@@ -71,7 +71,8 @@ struct observer {
                 const struct ndarray *value, struct error *error);
 };
 
-/* Names all unsupported ops at once, and then all missing feeds. Runs nothing. */
+/* Names all unsupported ops at once (FAULT_UNREADABLE), or else all missing feeds (FAULT_MISSING).
+ */
 struct plan *plan_new(struct engine *engine, const struct plan_request *request,
                       struct error *error);
 

@@ -22,6 +22,11 @@ bool encode_varint(struct encoder *encoder, uint64_t value) {
     return encode_bytes(encoder, bytes, wire_put_varint(bytes, value));
 }
 
+bool encode_field(struct encoder *encoder, uint32_t number, const void *bytes, size_t size) {
+    return encode_varint(encoder, BYTES_FIELD(number)) && encode_varint(encoder, size) &&
+           encode_bytes(encoder, bytes, size);
+}
+
 bool encode_span(struct encoder *encoder, struct window *window, struct span span) {
     if (!make_room(encoder, span.size) ||
         !window_copy(window, span, encoder->bytes.items + encoder->bytes.count, encoder->error))
@@ -39,7 +44,11 @@ bool encode_open(struct encoder *encoder, uint32_t number, size_t *start) {
 }
 
 void encode_close(struct encoder *encoder, size_t start) {
-    const size_t size = encoder->bytes.count - start;
+    encode_close_before(encoder, start, 0);
+}
+
+void encode_close_before(struct encoder *encoder, size_t start, size_t more) {
+    const size_t size = encoder->bytes.count - start + more;
     for (size_t i = 0; i < LENGTH_SIZE; i++)
         encoder->bytes.items[start - LENGTH_SIZE + i] |= (uint8_t)(size >> (7 * i) & 0x7f);
 }

@@ -13,9 +13,14 @@ struct encoder {
 bool encode_bytes(struct encoder *encoder, const void *bytes, size_t size);
 bool encode_varint(struct encoder *encoder, uint64_t value);
 
+bool encode_field(struct encoder *encoder, uint32_t number, const void *bytes, size_t size);
+
 /* Copies a range of a file. */
 bool encode_span(struct encoder *encoder, struct window *window, struct span span);
 
 /* A field whose length is not yet known is what is written between these two calls. */
 bool encode_open(struct encoder *encoder, uint32_t number, size_t *start);
 void encode_close(struct encoder *encoder, size_t start);
+
+/* The same for a field that ends with `more` bytes that the caller writes elsewhere. */
+void encode_close_before(struct encoder *encoder, size_t start, size_t more);

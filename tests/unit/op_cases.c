@@ -60,6 +60,7 @@ struct engine *op_case_load(const struct op_case *op_case, unsigned threads) {
     struct window window = {op_case->bytes, 0, op_case->graph.offset + op_case->graph.size, NULL};
     struct engine *engine = engine_new(threads, &last_error);
     CHECK_OK(engine);
+    engine->runtime.assets = "tests/data/ops/assets";
     CHECK_OK(model_add(&engine->model, wire_over(&window, op_case->graph, &last_error),
                        MODEL_GRAPH_DEF));
     CHECK_OK(engine_finish(engine, &last_error));

@@ -1,4 +1,4 @@
-#include "cat/opaque.h"
+#include "cli/opaque.h"
 
 #include "cli/escape.h"
 #include "cli/number.h"

@@ -1,11 +1,11 @@
-#include "cat/elements.h"
+#include "cli/elements.h"
 
 #include <math.h>
 #include <nettle/base64.h>
 
-#include "cat/opaque.h"
 #include "cli/escape.h"
 #include "cli/number.h"
+#include "cli/opaque.h"
 #include "cli/report.h"
 
 /* A multiple of three, so that the pieces of a long string join up in base64. */

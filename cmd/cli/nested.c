@@ -1,4 +1,4 @@
-#include "cat/nested.h"
+#include "cli/nested.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 /* A view's elements axis by axis, with the middle of long axes left out if asked. */
 #pragma once
 
-#include "cat/elements.h"
+#include "cli/elements.h"
 
 /* Whether keeping `edge_items` from each end of each axis leaves anything out. 0 keeps all. */
 bool is_summarized(const struct view *view, int64_t edge_items);

@@ -1,0 +1,222 @@
+#include "dump/v1_writer.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <json-c/json.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/map.h"
+#include "base/text.h"
+
+/* The fields of an Event, and of the messages in it. */
+enum { WALL_TIME = 1, GRAPH_DEF = 4, SUMMARY = 5, LOG_MESSAGE = 6, LOG_TEXT = 2 };
+enum { VALUE = 1, TAG = 1, NODE_NAME = 7, TENSOR = 8, METADATA = 9 };
+enum { PLUGIN = 1, PLUGIN_NAME = 1, PLUGIN_CONTENT = 2 };
+
+/* These leave room for a device, and for a slot, a debug op and a time. */
+enum { LONGEST_NODE = PATH_MAX - 512, LONGEST_LEAF = NAME_MAX - 50 };
+
+/* Makes each folder above the path's last part. */
+static void make_parents(int folder, char *path) {
+    for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
+        *slash = '\0';
+        mkdirat(folder, path, 0777); /* opening what is below will tell of a failure */
+        *slash = '/';
+    }
+}
+
+static bool fail_in_root(const struct v1_writer *writer, struct error *error) {
+    error_prefix(error, writer->root);
+    error->fault = FAULT_FATAL;
+    return false;
+}
+
+static bool check_empty(const char *root, struct error *error) {
+    DIR *listing = opendir(root);
+    if (!listing)
+        return file_fail(error);
+    const struct dirent *entry;
+    while ((entry = readdir(listing)) &&
+           (text_is(entry->d_name, ".") || text_is(entry->d_name, ".."))) {
+    }
+    closedir(listing);
+    return !entry || FAIL(error, FAULT_FATAL, "it is not empty; remove it, or name a new folder");
+}
+
+bool v1_writer_open(struct v1_writer *writer, const char *root, uint64_t limit,
+                    struct error *error) {
+    char path[PATH_MAX];
+    *writer = (struct v1_writer){.root = root, .folder = -1, .limit = limit};
+    snprintf(path, sizeof path, "%s", root);
+    if (*path)
+        make_parents(AT_FDCWD, path);
+    if (mkdir(root, 0777) == 0 || errno == EEXIST)
+        writer->folder = open(root, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    return ((writer->folder >= 0 || file_fail(error)) && check_empty(root, error)) ||
+           fail_in_root(writer, error);
+}
+
+bool v1_can_name(const char *node) {
+    if (strlen(node) > LONGEST_NODE || *node == '/')
+        return false;
+    for (size_t size;; node += size + 1) {
+        size = strcspn(node, "/");
+        if (size > (node[size] ? NAME_MAX : LONGEST_LEAF) || starts_with(node, "../") ||
+            starts_with(node, "_tfdbg_"))
+            return false;
+        if (!node[size])
+            return true;
+    }
+}
+
+static bool start_event(struct v1_writer *writer, struct error *error) {
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    writer->time_us = MAX(writer->time_us + 1, now.tv_sec * 1000000 + now.tv_nsec / 1000);
+    writer->event.bytes.count = 0;
+    writer->event.error = error;
+    const double time = (double)writer->time_us;
+    return encode_varint(&writer->event, FIXED64_FIELD(WALL_TIME)) &&
+           encode_bytes(&writer->event, &time, sizeof time);
+}
+
+/* The file is DEVICE/NAME_TIME, and holds the event and then the rest. */
+static bool write_event(struct v1_writer *writer, const char *device, const char *name,
+                        const void *rest, size_t rest_size, struct error *error) {
+    enum { NEW = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC };
+    const uint64_t size = writer->event.bytes.count + rest_size;
+    char path[PATH_MAX];
+    if (writer->limit && size > writer->limit - writer->written)
+        return FAIL(error, FAULT_FATAL,
+                    "%s: the next file would take the dump past %" PRIu64 " bytes", writer->root,
+                    writer->limit);
+    const int prefix = device ? snprintf(path, NAME_MAX, "_tfdbg_device_%.200s/", device) : 0;
+    for (int i = 0; i + 1 < prefix; i++)
+        path[i] = (char)(path[i] == '/' ? ',' : path[i] == ':' ? '_' : path[i]);
+    snprintf(path + prefix, sizeof path - (size_t)prefix, "%s_%" PRId64, name, writer->time_us);
+    int file = openat(writer->folder, path, NEW, 0666);
+    if (file < 0 && errno == ENOENT) {
+        make_parents(writer->folder, path);
+        file = openat(writer->folder, path, NEW, 0666);
+    }
+    if (file < 0)
+        return file_fail(error) || fail_in_root(writer, error);
+    const bool ok = file_write(file, writer->event.bytes.items, writer->event.bytes.count, error) &&
+                    file_write(file, rest, rest_size, error);
+    if ((close(file) != 0 && !file_fail(error)) || !ok) {
+        unlinkat(writer->folder, path, 0);
+        return fail_in_root(writer, error);
+    }
+    writer->written += size;
+    return true;
+}
+
+bool v1_write_graph(struct v1_writer *writer, const char *device, const void *graph_def,
+                    size_t size, struct error *error) {
+    char name[64];
+    snprintf(name, sizeof name, "_tfdbg_graph_hash%" PRIu64, hash_bytes(graph_def, size, 0));
+    return start_event(writer, error) && encode_varint(&writer->event, BYTES_FIELD(GRAPH_DEF)) &&
+           encode_varint(&writer->event, size) &&
+           write_event(writer, device, name, graph_def, size, error);
+}
+
+/* These two take their value, and the object stays NULL after a failure. */
+static void add_member(struct json_object **object, const char *key, struct json_object *value) {
+    if (*object && value && !json_object_object_add(*object, key, value))
+        return;
+    json_object_put(value);
+    json_object_put(*object);
+    *object = NULL;
+}
+
+static bool encode_json(struct encoder *event, uint32_t number, struct json_object *object) {
+    const char *text =
+        object ? json_object_to_json_string_ext(object, JSON_C_TO_STRING_NOSLASHESCAPE) : NULL;
+    const bool ok =
+        text ? encode_field(event, number, text, strlen(text)) : out_of_memory(event->error);
+    json_object_put(object);
+    return ok;
+}
+
+static struct json_object *list_of(const char *const *names, size_t count) {
+    struct json_object *list = json_object_new_array();
+    for (size_t i = 0; list && i < count; i++) {
+        struct json_object *name = json_object_new_string(names[i]);
+        if (!name || json_object_array_add(list, name)) {
+            json_object_put(name);
+            json_object_put(list);
+            return NULL;
+        }
+    }
+    return list;
+}
+
+bool v1_write_run(struct v1_writer *writer, const struct v1_run *run, struct error *error) {
+    char name[64];
+    size_t start;
+    snprintf(name, sizeof name, "_tfdbg_core_metadata_sessionrun%014" PRId64, run->step);
+    if (!start_event(writer, error) || !encode_open(&writer->event, LOG_MESSAGE, &start))
+        return false;
+    struct json_object *object = json_object_new_object();
+    add_member(&object, "global_step", json_object_new_int64(run->step));
+    add_member(&object, "session_run_index", json_object_new_int64(run->step));
+    add_member(&object, "executor_step_index", json_object_new_int64(run->step));
+    add_member(&object, "input_names", list_of(run->feeds, run->feed_count));
+    add_member(&object, "output_names", list_of(run->fetches, run->fetch_count));
+    add_member(&object, "target_nodes", list_of(run->targets, run->target_count));
+    if (!encode_json(&writer->event, LOG_TEXT, object))
+        return false;
+    encode_close(&writer->event, start);
+    return write_event(writer, NULL, name, NULL, 0, error);
+}
+
+static bool encode_metadata(struct encoder *event, const struct v1_tensor *tensor) {
+    size_t metadata, plugin;
+    if (!encode_open(event, METADATA, &metadata) || !encode_open(event, PLUGIN, &plugin) ||
+        !encode_field(event, PLUGIN_NAME, "debugger", strlen("debugger")))
+        return false;
+    struct json_object *object = json_object_new_object();
+    add_member(&object, "device", json_object_new_string(tensor->device));
+    add_member(&object, "outputSlot", json_object_new_uint64(tensor->slot));
+    add_member(&object, "numChunks", json_object_new_int(1));
+    add_member(&object, "chunkIndex", json_object_new_int(0));
+    if (!encode_json(event, PLUGIN_CONTENT, object))
+        return false;
+    encode_close(event, plugin);
+    encode_close(event, metadata);
+    return true;
+}
+
+bool v1_write_tensor(struct v1_writer *writer, const struct v1_tensor *tensor,
+                     struct error *error) {
+    struct encoder *event = &writer->event;
+    char key[PATH_MAX], name[PATH_MAX];
+    size_t starts[3];
+    snprintf(key, sizeof key, "%s:%zu:%s", tensor->node, tensor->slot, tensor->debug_op);
+    snprintf(name, sizeof name, "%s_%zu_%s", tensor->node, tensor->slot, tensor->debug_op);
+    if (!start_event(writer, error) || !encode_open(event, SUMMARY, &starts[0]) ||
+        !encode_open(event, VALUE, &starts[1]) ||
+        !encode_field(event, TAG, tensor->node, strlen(tensor->node)) ||
+        !encode_field(event, NODE_NAME, key, strlen(key)) || !encode_metadata(event, tensor) ||
+        !encode_open(event, TENSOR, &starts[2]) ||
+        !encode_bytes(event, tensor->head, tensor->head_size))
+        return false;
+    if (tensor->rest_size > INT32_MAX - event->bytes.count)
+        return FAIL(error, FAULT_MALFORMED, "a file of a dump holds at most 2 GiB");
+    for (size_t i = 0; i < COUNT_OF(starts); i++)
+        encode_close_before(event, starts[i], tensor->rest_size);
+    return write_event(writer, tensor->device, name, tensor->rest, tensor->rest_size, error);
+}
+
+void v1_writer_close(struct v1_writer *writer) {
+    if (writer->folder >= 0)
+        close(writer->folder);
+    free(writer->event.bytes.items);
+}

@@ -1,0 +1,120 @@
+#include "engine/encode.h"
+
+#include <stdio.h>
+
+#include "engine/variable.h"
+
+enum { DTYPE_FIELD = 1, SHAPE = 2, CONTENT = 4, STRINGS = 8, DIM = 2, DIM_SIZE = 1 };
+enum { HANDLE_NAME = 3, HANDLE_TYPE = 5, VARIANT_TYPE = 1 };
+enum { NODE = 1, VERSIONS = 4, NAME = 1, OP = 2, INPUT_FIELD = 3, DEVICE = 4, ATTR = 5 };
+
+static bool encode_text(struct encoder *encoder, uint32_t number, const char *text) {
+    return encode_field(encoder, number, text, strlen(text));
+}
+
+static bool encode_number(struct encoder *encoder, uint32_t number, uint64_t value) {
+    return encode_varint(encoder, VARINT_FIELD(number)) && encode_varint(encoder, value);
+}
+
+static bool encode_shape(struct encoder *encoder, const struct ndarray *array) {
+    size_t shape, dim;
+    if (!encode_open(encoder, SHAPE, &shape))
+        return false;
+    for (int axis = 0; axis < array->rank; axis++) {
+        if (!encode_open(encoder, DIM, &dim) ||
+            !encode_number(encoder, DIM_SIZE, (uint64_t)array->dims[axis]))
+            return false;
+        encode_close(encoder, dim);
+    }
+    encode_close(encoder, shape);
+    return true;
+}
+
+/* A resource or a variant is told by its type, and a variable by its name too. */
+static bool encode_object(struct encoder *encoder, const struct dtype *dtype,
+                          const struct object *object) {
+    const char *name = object && object->type == &variable_type
+                           ? ((const struct live_variable *)object)->name
+                           : NULL;
+    size_t start;
+    if (!encode_open(encoder, dtype->list_field, &start) ||
+        (name && dtype->class == CLASS_RESOURCE && !encode_text(encoder, HANDLE_NAME, name)) ||
+        (object &&
+         !encode_text(encoder, dtype->class == CLASS_RESOURCE ? HANDLE_TYPE : VARIANT_TYPE,
+                      object->type->name)))
+        return false;
+    encode_close(encoder, start);
+    return true;
+}
+
+bool encode_ndarray(struct encoder *encoder, const struct ndarray *array, size_t *lacking) {
+    const struct cell *cells = array->data;
+    bool ok =
+        encode_number(encoder, DTYPE_FIELD, array->dtype->number) && encode_shape(encoder, array);
+    *lacking = array->data && dtype_is_numeric(array->dtype) ? ndarray_bytes(array) : 0;
+    if (*lacking)
+        return ok && encode_varint(encoder, BYTES_FIELD(CONTENT)) &&
+               encode_varint(encoder, *lacking);
+    for (int64_t i = 0; ok && cells && i < array->size; i++)
+        ok = ndarray_is(array, DT_STRING)
+                 ? encode_field(encoder, STRINGS, cell_bytes(cells[i]), cells[i].size)
+                 : encode_object(encoder, array->dtype, cells[i].object);
+    return ok;
+}
+
+static bool encode_message(struct encoder *encoder, uint32_t number,
+                           const ProtobufCMessage *message) {
+    const size_t size = protobuf_c_message_get_packed_size(message);
+    uint8_t *bytes = malloc(size + 1);
+    const bool ok =
+        bytes ? encode_field(encoder, number, bytes, protobuf_c_message_pack(message, bytes))
+              : out_of_memory(encoder->error);
+    free(bytes);
+    return ok;
+}
+
+static bool encode_input(struct encoder *encoder, const struct task *source, uint32_t slot,
+                         bool is_control) {
+    char name[MAX_NAME_SIZE + 64];
+    if (slot && !is_control)
+        snprintf(name, sizeof name, "%s:%u", source->name, slot);
+    else
+        snprintf(name, sizeof name, "%s%s", is_control ? "^" : "", source->name);
+    return encode_text(encoder, INPUT_FIELD, name);
+}
+
+/* A gate only waits for its inputs. */
+static bool is_gate(const struct task *task) {
+    return text_is(task->op->name, "_Gate");
+}
+
+const char *task_op_name(const struct task *task) {
+    return is_gate(task) ? "NoOp" : task->op->name;
+}
+
+static bool encode_task(struct encoder *encoder, const struct task *task, const char *device) {
+    const bool is_as_defined = text_is(task->op->name, task->definition->op);
+    size_t start;
+    bool ok = encode_open(encoder, NODE, &start) && encode_text(encoder, NAME, task->name) &&
+              encode_text(encoder, OP, task_op_name(task));
+    for (size_t i = 0; ok && i < task->inputs.count; i++)
+        ok = encode_input(encoder, task->inputs.items[i].task, task->inputs.items[i].slot,
+                          is_gate(task));
+    for (size_t i = 0; ok && i < task->controls.count; i++)
+        ok = encode_input(encoder, task->controls.items[i], 0, true);
+    ok = ok && encode_text(encoder, DEVICE, device);
+    for (size_t i = 0; ok && is_as_defined && i < task->definition->n_attr; i++)
+        ok = encode_message(encoder, ATTR, &task->definition->attr[i]->base);
+    if (ok)
+        encode_close(encoder, start);
+    return ok;
+}
+
+bool encode_plan(struct encoder *encoder, const struct plan *plan, const char *device) {
+    const Pb__Versions *versions = plan->engine->model.versions;
+    for (size_t i = 0; i < plan->tasks.count; i++) {
+        if (plan->tasks.items[i]->op && !encode_task(encoder, plan->tasks.items[i], device))
+            return false;
+    }
+    return !versions || encode_message(encoder, VERSIONS, &versions->base);
+}

@@ -1,0 +1,196 @@
+#include "engine/watcher.h"
+
+#include <stdio.h>
+
+#include "analysis/nearest.h"
+#include "engine/encode.h"
+
+enum { WATCHED = 1, AWAITS_DTYPE = 2, WAS_SKIPPED = 4 };
+
+bool patterns_add(struct patterns *patterns, const char *pattern, struct error *error) {
+    struct regex *regex = regex_compile_anchored(pattern, error);
+    if (regex && ARRAY_PUSH(patterns->list, regex, error))
+        return true;
+    regex_free(regex);
+    return false;
+}
+
+static bool passes(const struct patterns *patterns, const char *text) {
+    for (size_t i = 0; i < patterns->list.count; i++) {
+        if (regex_search(patterns->list.items[i], text) != TRUTH_FALSE)
+            return true;
+    }
+    return !patterns->list.count;
+}
+
+void watch_request_release(struct watch_request *request) {
+    struct patterns *all[] = {&request->nodes, &request->ops, &request->dtypes};
+    for (size_t i = 0; i < COUNT_OF(all); i++) {
+        for (size_t k = 0; k < all[i]->list.count; k++)
+            regex_free(all[i]->list.items[k]);
+        free(all[i]->list.items);
+    }
+    free(request->tensors.items);
+}
+
+/* Warns once for each tensor. */
+static void skip(struct watcher *watcher, const struct task *task, size_t slot, const char *cause) {
+    uint8_t *state = &watcher->states[task->number][slot];
+    struct error message;
+    error_set(&message, FAULT_FATAL, "%.1000s:%zu: warning: skipped: %s", task->name, slot, cause);
+    if (!(*state & WAS_SKIPPED))
+        watcher->request->warn(message.text);
+    *state |= WAS_SKIPPED;
+}
+
+static bool write_value(struct watcher *watcher, const struct task *task, size_t slot,
+                        enum debug_op op, const struct ndarray *value, struct error *error) {
+    struct v1_tensor tensor = {LOCAL_CPU, task->name, debug_op_names[op], slot,
+                               .rest = value->data};
+    watcher->tensor.bytes.count = 0;
+    watcher->tensor.error = error;
+    const bool is_encoded = encode_ndarray(&watcher->tensor, value, &tensor.rest_size);
+    tensor.head = watcher->tensor.bytes.items;
+    tensor.head_size = watcher->tensor.bytes.count;
+    if (is_encoded && v1_write_tensor(&watcher->writer, &tensor, error))
+        return true;
+    if (error->fault != FAULT_FATAL)
+        skip(watcher, task, slot, error->text);
+    return error->fault != FAULT_FATAL;
+}
+
+static bool write_summary(struct watcher *watcher, const struct task *task, size_t slot,
+                          enum debug_op op, const struct ndarray *value, struct error *error) {
+    if (!can_summarize(value->dtype)) {
+        error_set(error, FAULT_MALFORMED, "%s cannot summarize a %s tensor", debug_op_names[op],
+                  value->dtype->name);
+        skip(watcher, task, slot, error->text);
+        return true;
+    }
+    struct ndarray *summary = summarize(op, value, error);
+    const bool ok = summary && write_value(watcher, task, slot, op, summary, error);
+    drop(summary);
+    return ok;
+}
+
+static bool see(struct observer *observer, const struct task *task, size_t slot,
+                const struct ndarray *value, struct error *error) {
+    struct watcher *watcher = (struct watcher *)observer;
+    const unsigned ops =
+        watcher->request->debug_ops ? watcher->request->debug_ops : 1u << DEBUG_IDENTITY;
+    uint8_t *state = &watcher->states[task->number][slot];
+    if (*state == AWAITS_DTYPE)
+        *state = passes(&watcher->request->dtypes, value->dtype->name) ? WATCHED : 0;
+    if (!(*state & WATCHED))
+        return true;
+    if (!v1_can_name(task->name)) {
+        skip(watcher, task, slot, "no file can have that name");
+        return true;
+    }
+    for (enum debug_op op = 0; op < DEBUG_OP_COUNT; op++) {
+        if (ops >> op & 1 && !(op == DEBUG_IDENTITY ? write_value : write_summary)(
+                                 watcher, task, slot, op, value, error))
+            return false;
+    }
+    return true;
+}
+
+/* As in TensorFlow, feeds are watched only when everything is. */
+static bool watch_by_patterns(struct watcher *watcher, struct error *error) {
+    const struct watch_request *request = watcher->request;
+    const bool has_patterns =
+        request->nodes.list.count || request->ops.list.count || request->dtypes.list.count;
+    bool has_any = request->tensors.count > 0;
+    for (size_t i = 0; i < watcher->plan->tasks.count; i++) {
+        const struct task *task = watcher->plan->tasks.items[i];
+        watcher->states[i] = arena_array(&watcher->arena, task->output_count, 1, error);
+        if (!watcher->states[i])
+            return false;
+        if (!task->output_count || task->is_plumbing)
+            continue;
+        const bool passes_op =
+            passes(&request->ops, task->op->name) || passes(&request->ops, task->definition->op);
+        if (has_patterns ? !task->is_feed && passes_op && passes(&request->nodes, task->name)
+                         : !request->tensors.count) {
+            memset(watcher->states[i], AWAITS_DTYPE, task->output_count);
+            has_any = true;
+        }
+    }
+    return has_any || !has_patterns ||
+           FAIL(
+               error, FAULT_FATAL,
+               "no node that a step runs would be watched; a pattern must match from the start of the name");
+}
+
+static const struct task *find_feed(const struct plan *plan, const char *name, size_t size,
+                                    int32_t slot) {
+    for (size_t i = 0; i < plan->request.feed_count; i++) {
+        const char *fed = plan->request.feeds[i];
+        int32_t fed_slot;
+        if (split_slot(fed, strlen(fed), &fed_slot) == size && fed_slot == slot &&
+            !memcmp(fed, name, size))
+            return plan->tasks.items[i];
+    }
+    return NULL;
+}
+
+static bool watch_tensor(struct watcher *watcher, const char *name, struct error *error) {
+    const struct plan *plan = watcher->plan;
+    int32_t slot;
+    const size_t size = split_slot(name, strlen(name), &slot);
+    const struct task *task = find_feed(plan, name, size, slot);
+    slot = task ? 0 : slot;
+    task = task ? task : map_get(&plan->by_name, name, size);
+    if (task && !task->is_plumbing && (size_t)slot < task->output_count) {
+        watcher->states[task->number][slot] = WATCHED;
+        return true;
+    }
+    struct nearest nearest = {name, size, {{0}}};
+    for (size_t i = 0; !task && i < plan->tasks.count; i++) {
+        if (plan->tasks.items[i]->output_count && !plan->tasks.items[i]->is_plumbing)
+            nearest_offer(&nearest, plan->tasks.items[i]->name);
+    }
+    error_set(error, FAULT_FATAL, "a step computes no tensor '%.1000s' to watch", name);
+    for (size_t i = 0; i < NEAREST_COUNT && nearest.best[i].name; i++)
+        error_append(error, "%s%s", i ? ", " : "; the nearest are ", nearest.best[i].name);
+    return false;
+}
+
+bool watcher_open(struct watcher *watcher, const struct watch_request *request,
+                  const struct plan *plan, struct error *error) {
+    *watcher =
+        (struct watcher){.observer = {see}, .request = request, .plan = plan, .writer.folder = -1};
+    watcher->states = arena_array(&watcher->arena, plan->tasks.count, sizeof(uint8_t *), error);
+    bool ok = watcher->states && watch_by_patterns(watcher, error);
+    for (size_t i = 0; ok && i < request->tensors.count; i++)
+        ok = watch_tensor(watcher, request->tensors.items[i], error);
+    return ok && v1_writer_open(&watcher->writer, request->root, request->limit, error);
+}
+
+static bool write_graph(struct watcher *watcher, struct error *error) {
+    struct encoder graph = {.error = error};
+    watcher->has_graph =
+        encode_plan(&graph, watcher->plan, LOCAL_CPU) &&
+        v1_write_graph(&watcher->writer, LOCAL_CPU, graph.bytes.items, graph.bytes.count, error);
+    free(graph.bytes.items);
+    return watcher->has_graph;
+}
+
+bool watcher_start_step(struct watcher *watcher, int64_t step, struct error *error) {
+    const struct plan_request *asked = &watcher->plan->request;
+    const struct v1_run run = {step,
+                               asked->feeds,
+                               asked->fetches,
+                               asked->targets,
+                               asked->feed_count,
+                               asked->fetch_count,
+                               asked->target_count};
+    return (watcher->has_graph || write_graph(watcher, error)) &&
+           v1_write_run(&watcher->writer, &run, error);
+}
+
+void watcher_close(struct watcher *watcher) {
+    v1_writer_close(&watcher->writer);
+    free(watcher->tensor.bytes.items);
+    arena_release(&watcher->arena);
+}
