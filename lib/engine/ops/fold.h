@@ -1,0 +1,69 @@
+/*
+ * Sums, products and extremes: what reductions, scans, segments and normalizations are made of.
+ * The order of the operations depends only on the shapes.
+ */
+#pragma once
+
+#include "engine/call.h"
+
+enum fold { FOLD_SUM, FOLD_SQUARES, FOLD_PRODUCT, FOLD_MAX, FOLD_MIN };
+
+/* Enough work, in elements, to be worth handing to a thread. */
+enum { FOLD_PART_SIZE = 1 << 16 };
+
+/* The array in a working dtype: float32, float64, int64, uint64 or complex128. */
+struct ndarray *fold_widen(struct op_call *call, struct ndarray *array);
+
+/* These run the statements with `number` as the C type of a working dtype. */
+#define WITH_NUMBER(type, ...) \
+    {                          \
+        typedef type number;   \
+        __VA_ARGS__            \
+    }
+#define WITH_FLOAT(dtype, ...)               \
+    do {                                     \
+        if ((dtype)->number == DT_FLOAT32)   \
+            WITH_NUMBER(float, __VA_ARGS__)  \
+        else                                 \
+            WITH_NUMBER(double, __VA_ARGS__) \
+    } while (0)
+#define WITH_REAL(dtype, ...)                  \
+    do {                                       \
+        if ((dtype)->number == DT_INT64)       \
+            WITH_NUMBER(int64_t, __VA_ARGS__)  \
+        else if ((dtype)->number == DT_UINT64) \
+            WITH_NUMBER(uint64_t, __VA_ARGS__) \
+        else                                   \
+            WITH_FLOAT(dtype, __VA_ARGS__);    \
+    } while (0)
+
+static inline void *fold_element(const struct ndarray *array, int64_t place) {
+    return (char *)array->data + place * array->dtype->width;
+}
+
+/* The least or greatest finite value of a real dtype, as a scalar of its working dtype. */
+struct ndarray *fold_limit(struct op_call *call, const struct dtype *dtype, bool is_greatest);
+
+/* ---- The rest take working dtypes. Extremes carry NaN, and are not of complex numbers. */
+
+/* Fills `target` with the fold of nothing. */
+void fold_start(enum fold fold, const struct dtype *dtype, void *target, int64_t count);
+
+/* Folds rows of `width` elements, which start `stride` apart, into what `target` holds. */
+void fold_rows(enum fold fold, const struct dtype *dtype, void *target, const void *source,
+               int64_t rows, int64_t width, int64_t stride);
+
+/* Sets each element of `target` to the fold of the next `length` of the source. */
+void fold_runs(enum fold fold, const struct dtype *dtype, void *target, const void *source,
+               int64_t runs, int64_t length);
+
+/* A new array, without the axes that are marked. */
+struct ndarray *fold_axes(struct op_call *call, enum fold fold, struct ndarray *array,
+                          const bool *is_folded);
+
+/* A new vector: all axes but this one are folded. */
+struct ndarray *fold_other_axes(struct op_call *call, enum fold fold, struct ndarray *array,
+                                int axis);
+
+/* In place. Integers are truncated, and stay as they are for a divisor of 0. */
+void fold_divide(const struct dtype *dtype, void *data, int64_t count, int64_t divisor);
