@@ -1,0 +1,54 @@
+/* Reading and writing the text of string tensors, which may have any bytes. */
+#pragma once
+
+#include "engine/call.h"
+
+struct chars {
+    const char *start;
+    size_t size;
+};
+
+static inline struct chars chars_at(const struct ndarray *strings, int64_t index) {
+    const struct cell cell = ((const struct cell *)strings->data)[index];
+    return (struct chars){cell_bytes(cell), cell.size};
+}
+
+static inline struct chars chars_after(struct chars text, size_t count) {
+    return (struct chars){text.start + count, text.size - count};
+}
+
+/* Where the other first starts, or the size if it is absent. */
+size_t chars_find(struct chars text, struct chars wanted);
+
+/* Without ASCII's spaces at either end. */
+struct chars chars_strip(struct chars text);
+
+/* The whole of an attribute, unlike attr_text. No NUL follows it. */
+struct chars attr_chars(struct op_call *call, const char *key, const char *fallback);
+
+bool call_chars(struct op_call *call, struct ndarray *array, const char *what, struct chars *text);
+
+/* Sets an element of a new array. */
+bool call_set_string(struct op_call *call, struct ndarray *strings, int64_t index,
+                     struct chars text);
+
+/* Text in the making, which lasts until the kernel ends. After a failure, nothing is added. */
+struct draft {
+    struct op_call *call;
+    char *bytes;
+    size_t size, capacity;
+    bool has_failed;
+};
+
+void draft_add(struct draft *draft, struct chars text);
+void draft_text(struct draft *draft, const char *text);
+void draft_repeat(struct draft *draft, char byte, int64_t count);
+void draft_format(struct draft *draft, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+static inline struct chars draft_chars(const struct draft *draft) {
+    return (struct chars){draft->bytes ? draft->bytes : "", draft->size};
+}
+
+/* Sets an element of a new array, and starts afresh. */
+bool draft_finish(struct draft *draft, struct ndarray *strings, int64_t index);
