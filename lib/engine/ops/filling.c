@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+#include "engine/ops/variant.h"
+
 static bool fill(struct op_call *call) {
     const struct ndarray *value = call->inputs[1];
     struct extents shape;
@@ -12,6 +14,8 @@ static bool fill(struct op_call *call) {
 }
 
 static bool zeros_like(struct op_call *call) {
+    if (ndarray_is(call->inputs[0], DT_VARIANT))
+        return call_return(call, 0, variant_zeros_like(call, call->inputs[0]));
     struct ndarray *result = call_output_over(call, 0, call->inputs[0]);
     if (result)
         memset(result->data, 0, ndarray_bytes(result));
