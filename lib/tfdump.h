@@ -81,6 +81,60 @@ TFDUMP_API tfdump_status tfdump_shape(tfdump *dump, const int64_t **dims, size_t
 TFDUMP_API tfdump_status tfdump_read(tfdump *dump, uint64_t first, size_t count, void *buffer,
                                      size_t size);
 
+/*
+ * Running a model. See tfdump-model(3). A name is a key of the signature, NODE:SLOT or NODE.
+ *
+ *     tfdump_model *model = tfdump_model_new(0);
+ *     tfdump_model_load(model, "saved_model", NULL, NULL);
+ *     tfdump_model_feed(model, "x", "float32", dims, 2, values, sizeof values);
+ *     tfdump_model_step(model, NULL, NULL);
+ *     tfdump_model_result(model, "y", &y);
+ */
+typedef struct tfdump_model tfdump_model;
+typedef struct tfdump_tensor tfdump_tensor;
+
+/* The value lasts for the call. Any result but 0 ends the step. */
+typedef int tfdump_observer(void *context, const char *node, size_t slot,
+                            const tfdump_tensor *value);
+
+/* As for a dump's handle. */
+TFDUMP_API tfdump_model *tfdump_model_new(unsigned threads);
+TFDUMP_API void tfdump_model_free(tfdump_model *model);
+TFDUMP_API const char *tfdump_model_message(const tfdump_model *model);
+
+/* A handle loads one model. The checkpoint's prefix and the signature's key may be NULL. */
+TFDUMP_API tfdump_status tfdump_model_load(tfdump_model *model, const char *path,
+                                           const char *checkpoint, const char *signature);
+
+/* These copy the value, which lasts until the name is fed again. `sizes` may be NULL. */
+TFDUMP_API tfdump_status tfdump_model_feed(tfdump_model *model, const char *name, const char *dtype,
+                                           const int64_t *dims, size_t rank, const void *data,
+                                           size_t size);
+TFDUMP_API tfdump_status tfdump_model_feed_strings(tfdump_model *model, const char *name,
+                                                   const int64_t *dims, size_t rank,
+                                                   const char *const *strings, const size_t *sizes);
+
+/* Each step runs the fetches and targets, or else the signature. An init runs once before it. */
+TFDUMP_API tfdump_status tfdump_model_add_fetch(tfdump_model *model, const char *name);
+TFDUMP_API tfdump_status tfdump_model_add_target(tfdump_model *model, const char *node);
+TFDUMP_API tfdump_status tfdump_model_add_init(tfdump_model *model, const char *node);
+
+/* The observer may be NULL. */
+TFDUMP_API tfdump_status tfdump_model_step(tfdump_model *model, tfdump_observer *observer,
+                                           void *context);
+
+/* A fetch of the last step. It lasts until the model is fed, added to, stepped or freed. */
+TFDUMP_API tfdump_status tfdump_model_result(tfdump_model *model, const char *name,
+                                             const tfdump_tensor **value);
+
+TFDUMP_API const char *tfdump_tensor_dtype(const tfdump_tensor *tensor);
+/* Returns the rank. */
+TFDUMP_API size_t tfdump_tensor_shape(const tfdump_tensor *tensor, const int64_t **dims);
+/* The bytes of all its numbers, or of one of its strings. NULL if it has none. */
+TFDUMP_API const void *tfdump_tensor_data(const tfdump_tensor *tensor, size_t *size);
+TFDUMP_API const char *tfdump_tensor_string(const tfdump_tensor *tensor, uint64_t index,
+                                            size_t *size);
+
 #ifdef __cplusplus
 }
 #endif

@@ -15,7 +15,7 @@ setup() {
     set -o pipefail
     [[ -x $BUILD/bin/tfdump ]] || fail "no commands in $BUILD/bin; run make"
     cd "$BATS_TEST_TMPDIR" || return
-    ln -s "$ROOT"/tests/data/{v1,v2,sources,ports,keys,packs} .
+    ln -s "$ROOT"/tests/data/{v1,v2,sources,ports,keys,packs,runs} .
 }
 
 fail() {

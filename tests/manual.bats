@@ -66,22 +66,42 @@ defined_names() {
     diff <(echo "$fields") - <<<"$defined"
 }
 
-@test "libtfdump(3) declares and describes exactly the header's functions" {
+@test "tfdump-run(1) lists exactly the ops, by family" {
+    listed=$(section tfdump-run.1 OPS | sed -n '/^\.Bl/,/^\.El/p' |
+        awk '/^\.It/ { family = substr($0, 5) } !/^\./ { for (i = 1; i <= NF; i++) print $i "\t" family }')
+    diff <("$bin/tfdump-run" --list-ops) - <<<"$listed"
+}
+
+@test "the pages of section 3 declare and describe exactly the header's functions" {
     functions=$(grep -oP '^TFDUMP_API .*\b\Ktfdump_\w+(?=\()' lib/tfdump.h | sort)
     for title in SYNOPSIS DESCRIPTION; do
-        named=$(section libtfdump.3 "$title" | grep -oP '^\.Fn \K\w+' | sort -u)
+        named=$({ section libtfdump.3 "$title" && section tfdump-model.3 "$title"; } |
+            grep -oP '^\.Fn \K\w+' | sort -u)
         diff <(echo "$functions") - <<<"$named"
     done
 }
 
-@test "the example in libtfdump(3) compiles, and prints what the page shows" {
+# compile_example PAGE: as "example" in the test's folder.
+compile_example() {
+    local lib
     lib=$(realpath "$bin/../lib")
-    section libtfdump.3 EXAMPLES | sed -n '/^#include/,/^}/p' | sed 's/\\e/\\/g' |
+    section "$1" EXAMPLES | sed -n '/^#include/,/^\.Ed/p' | sed -e '$d' -e 's/\\e/\\/g' |
         "${CC:-cc}" -std=c11 -Wall -Wextra -Werror -Ilib -x c - -L"$lib" -Wl,-rpath,"$lib" \
-            -ltfdump -o "$BATS_TEST_TMPDIR/nans"
-    run "$BATS_TEST_TMPDIR/nans" tests/data/v2/demo
+            -ltfdump -o "$BATS_TEST_TMPDIR/example"
+}
+
+@test "the example in libtfdump(3) compiles, and prints what the page shows" {
+    compile_example libtfdump.3
+    run "$BATS_TEST_TMPDIR/example" tests/data/v2/demo
     [ "$status" -eq 0 ]
     [ "${lines[0]}"$'\n'"${lines[1]}" = "$(grep -x '.* has [0-9]* NaN' man/libtfdump.3)" ]
+}
+
+@test "the example in tfdump-model(3) does too" {
+    compile_example tfdump-model.3
+    run "$BATS_TEST_TMPDIR/example" tests/data/models/layer.pb
+    [ "$status" -eq 0 ]
+    [ "${lines[-1]}" = "$(grep -x 'y:0 is .*' man/tfdump-model.3)" ]
 }
 
 @test "references between the pages resolve" {

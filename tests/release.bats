@@ -53,6 +53,10 @@ needed_libraries() {
     done
 }
 
+@test "only tfdump-run links OpenBLAS" {
+    same "$(cd "$BUILD/bin" && grep -l cblas_sgemm ./*)" ./tfdump-run
+}
+
 @test "both libraries export the functions of tfdump.h, and nothing else" {
     declared=$(sed -n 's/^TFDUMP_API .*[ *]\(tfdump_[a-z_]*\)(.*/\1/p' "$ROOT/lib/tfdump.h" | sort)
     [[ $declared == *tfdump_open* ]]
@@ -65,7 +69,7 @@ needed_libraries() {
     install_staged
     same "$(find stage ! -type d ! -path 'stage/opt/tfdump/*')" ''
     same "$(ls "$prefix/bin")" "$(ls "$BUILD/bin")"
-    for name in tfdump tfdump-{ls,find,why,diff,cat,graph,validate,pack,unpack}; do
+    for name in tfdump tfdump-{ls,find,why,diff,cat,graph,validate,pack,unpack,run}; do
         [[ -s $prefix/share/man/man1/$name.1 ]]
         [[ -s $prefix/share/bash-completion/completions/$name ]]
         [[ -s $prefix/share/fish/vendor_completions.d/$name.fish ]]
