@@ -1,4 +1,4 @@
-/* Every conversion goes by blocks through doubles or 64-bit integers, which lose nothing. */
+/* A conversion goes by blocks through doubles or 64-bit integers, which lose nothing. */
 #include "engine/convert.h"
 
 #include <math.h>
@@ -121,6 +121,47 @@ VECTORIZED static void from_integers(const struct dtype *to, bool is_unsigned,
 #undef AS
 }
 
+/* The commonest conversions take one pass. These two tell whether they had a loop for it. */
+VECTORIZED static bool to_floats(enum dtype_number from, void *restrict target,
+                                 const void *restrict source, int64_t count) {
+    switch (from) {
+    case DT_BOOL: EACH(float, uint8_t, x != 0);
+    case DT_UINT8: EACH(float, uint8_t, x);
+    case DT_INT32: EACH(float, int32_t, x);
+    case DT_FLOAT16: EACH(float, uint16_t, float_from_half(x));
+    case DT_BFLOAT16: EACH(float, uint16_t, float_from_bits((uint32_t)x << 16));
+    default: return false;
+    }
+    return true;
+}
+
+VECTORIZED static bool from_floats(enum dtype_number to, void *restrict target,
+                                   const void *restrict source, int64_t count) {
+    switch (to) {
+    case DT_FLOAT16: EACH(uint16_t, float, half_from_float(x));
+    case DT_BFLOAT16: EACH(uint16_t, float, bfloat_from_float(x));
+    default: return false;
+    }
+    return true;
+}
+
+static bool convert_directly(const struct dtype *to, void *target, const struct dtype *from,
+                             const void *source, int64_t count) {
+    if (to->class == CLASS_COMPLEX || from->class == CLASS_COMPLEX)
+        return false;
+    if (to->number == (from->class == CLASS_FLOAT ? DT_FLOAT64 : DT_INT64))
+        (from->class == CLASS_FLOAT ? to_reals : to_integers)(from->number, target, source, count);
+    else if (from->number == DT_FLOAT64)
+        from_reals(to, target, source, count);
+    else if (from->number == DT_INT64)
+        from_integers(to, false, target, source, count);
+    else if (to->number == DT_FLOAT32)
+        return to_floats(from->number, target, source, count);
+    else
+        return from->number == DT_FLOAT32 && from_floats(to->number, target, source, count);
+    return true;
+}
+
 union block {
     double reals[2 * BLOCK];
     int64_t integers[2 * BLOCK];
@@ -141,6 +182,8 @@ void convert_elements(const struct dtype *to, void *target, const struct dtype *
     const int from_parts = 1 + (from->class == CLASS_COMPLEX);
     const int to_parts = 1 + (to->class == CLASS_COMPLEX);
     union block block;
+    if (convert_directly(to, target, from, source, count))
+        return;
     for (int64_t done = 0; done < count; done += BLOCK) {
         const int64_t size = MIN(count - done, BLOCK);
         const char *input = (const char *)source + done * from->width;

@@ -2,6 +2,8 @@
 #include "engine/ops/binary.h"
 
 #include "engine/ops/binary_loops.h"
+#include "engine/ops/elementwise_special.h"
+#include "engine/ops/fake_quant.h"
 #include "engine/strided.h"
 #include "engine/variable.h"
 
@@ -57,6 +59,20 @@ static bool check_outside(struct op_call *call, int64_t lowest, int64_t highest,
 
 static bool divide(struct op_call *call) {
     return check_outside(call, 0, 0, "integer division by zero") && elementwise_compute(call);
+}
+
+/* A quotient of 16-bit floats is rounded to that type before it is made whole. */
+static bool divide_to_whole(struct op_call *call) {
+    const struct dtype *dtype = call->inputs[0]->dtype;
+    if (dtype->class != CLASS_FLOAT || dtype->width > 2)
+        return divide(call);
+    struct mapping mapping = elementwise_mapping(call);
+    mapping.form = DIV;
+    mapping.operands[0] = elementwise_map(call, &mapping);
+    mapping.operands[1] = call_from_integer(call, dtype, 1);
+    mapping.form = call->op->form;
+    return mapping.operands[0] && mapping.operands[1] &&
+           call_return(call, 0, elementwise_map(call, &mapping));
 }
 
 static bool raise_to_power(struct op_call *call) {
@@ -124,6 +140,9 @@ static bool update_variable(struct op_call *call) {
     .aid = &(loops)
 #define OF(kinds, formula) ROW(2, kinds, formula, binary_arithmetic)
 #define GRADIENT(kinds, formula) ROW(2, kinds, formula, binary_gradients)
+#define SPECIAL(formula) ROW(2, TYPES_FLOAT, formula, elementwise_special)
+#define FAKE_QUANT(taken, given, bounds) \
+    .inputs = (taken), .outputs = (given), .alike = ALL_INPUTS, .form = (bounds)
 #define OF_ALL(kinds) ROW(1, kinds, ADD, binary_arithmetic), .is_variadic = true
 #define UPDATE(formula) .inputs = 2, .form = (formula), .references = INPUT(0), .has_effect = true
 
@@ -139,6 +158,7 @@ const struct op_family binary_ops = {
         {"AssignSub", update_variable, UPDATE(SUB), .outputs = 1},
         {"AssignSubVariableOp", update_variable, UPDATE(SUB)},
         {"Atan2", elementwise_compute, OF(TYPES_FLOAT, ATAN2)},
+        {"Betainc", elementwise_compute, ROW(3, TYPES_FLOAT, BETAINC, elementwise_special)},
         {"BiasAdd", add_bias, OF(TYPES_NUMBER, ADD)},
         {"BiasAddV1", add_bias, OF(TYPES_NUMBER, ADD)},
         {"BitwiseAnd", elementwise_compute, OF(TYPES_INTEGER, BIT_AND)},
@@ -148,8 +168,20 @@ const struct op_family binary_ops = {
         {"Div", divide, OF(TYPES_NUMBER, DIV)},
         {"DivNoNan", elementwise_compute, OF(TYPES_INEXACT, DIV_NO_NAN)},
         {"EluGrad", backpropagate, GRADIENT(TYPES_FLOAT, ELU_GRAD)},
-        {"FloorDiv", divide, OF(TYPES_REAL, FLOOR_DIV)},
+        {"FakeQuantWithMinMaxArgs", fake_quant_round, FAKE_QUANT(1, 1, BOUNDS_IN_ATTRS)},
+        {"FakeQuantWithMinMaxArgsGradient", fake_quant_backpropagate,
+         FAKE_QUANT(2, 1, BOUNDS_IN_ATTRS)},
+        {"FakeQuantWithMinMaxVars", fake_quant_round, FAKE_QUANT(3, 1, BOUNDS_IN_INPUTS)},
+        {"FakeQuantWithMinMaxVarsGradient", fake_quant_backpropagate,
+         FAKE_QUANT(4, 3, BOUNDS_IN_INPUTS)},
+        {"FakeQuantWithMinMaxVarsPerChannel", fake_quant_round,
+         FAKE_QUANT(3, 1, BOUNDS_BY_CHANNEL)},
+        {"FakeQuantWithMinMaxVarsPerChannelGradient", fake_quant_backpropagate,
+         FAKE_QUANT(4, 3, BOUNDS_BY_CHANNEL)},
+        {"FloorDiv", divide_to_whole, OF(TYPES_REAL, FLOOR_DIV)},
         {"FloorMod", divide, OF(TYPES_REAL, FLOOR_MOD)},
+        {"Igamma", elementwise_compute, SPECIAL(IGAMMA)},
+        {"Igammac", elementwise_compute, SPECIAL(IGAMMAC)},
         {"InvGrad", backpropagate, GRADIENT(TYPES_INEXACT, RECIPROCAL_GRAD)},
         {"LeakyReluGrad", backpropagate, GRADIENT(TYPES_FLOAT, LEAKY_RELU_GRAD)},
         {"LeftShift", elementwise_compute, OF(TYPES_INTEGER, LEFT_SHIFT)},
@@ -159,6 +191,7 @@ const struct op_family binary_ops = {
         {"Mul", elementwise_compute, OF(TYPES_NUMBER, MUL)},
         {"MulNoNan", elementwise_compute, OF(TYPES_INEXACT, MUL_NO_NAN)},
         {"NextAfter", elementwise_compute, OF(TYPES_FLOAT, NEXT_AFTER)},
+        {"Polygamma", elementwise_compute, SPECIAL(POLYGAMMA)},
         {"Pow", raise_to_power, OF(TYPES_NUMBER, POW)},
         {"RealDiv", divide, OF(TYPES_NUMBER, DIV)},
         {"ReciprocalGrad", backpropagate, GRADIENT(TYPES_INEXACT, RECIPROCAL_GRAD)},
@@ -174,11 +207,12 @@ const struct op_family binary_ops = {
         {"SquaredDifference", elementwise_compute, OF(TYPES_NUMBER, SQUARED_DIFFERENCE)},
         {"Sub", elementwise_compute, OF(TYPES_NUMBER, SUB)},
         {"TanhGrad", backpropagate, GRADIENT(TYPES_INEXACT, TANH_GRAD)},
-        {"TruncateDiv", divide, OF(TYPES_REAL, TRUNCATE_DIV)},
+        {"TruncateDiv", divide_to_whole, OF(TYPES_REAL, TRUNCATE_DIV)},
         {"TruncateMod", divide, OF(TYPES_REAL, TRUNCATE_MOD)},
         {"Xdivy", elementwise_compute, OF(TYPES_INEXACT, XDIVY)},
         {"Xlog1py", elementwise_compute, OF(TYPES_INEXACT, XLOG1PY)},
         {"Xlogy", elementwise_compute, OF(TYPES_INEXACT, XLOGY)},
+        {"Zeta", elementwise_compute, SPECIAL(ZETA)},
         {0},
     },
 };

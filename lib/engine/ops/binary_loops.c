@@ -15,12 +15,12 @@ static inline double floor_remainder(double rest, double divisor) {
     case DIV_NO_NAN: EACH_XY(y == 0 ? 0 : x / y); \
     case SUB: EACH_XY(x - y);                     \
     case XDIVY:                                   \
-        EACH_XY(x == 0 ? 0 : x / y)
+        EACH_XY(x == 0 ? x : x / y);
 
 #define REAL_CASES                                           \
     FIELD_CASES;                                             \
-    case ATAN2: EACH_XY(atan2(x, y));                        \
-    case CLIP: EACH_XYZ(LARGER(SMALLER(x, z), y));           \
+    case ATAN2: EACH_XY(atan2(FLUSHED(x), FLUSHED(y)));      \
+    case CLIP: EACH_XYZ(MAX(y, MIN(z, x)));                  \
     case FLOOR_DIV: EACH_XY(floor(x / y));                   \
     case FLOOR_MOD: EACH_XY(floor_remainder(fmod(x, y), y)); \
     case MAXIMUM: EACH_XY(LARGER(x, y));                     \
@@ -28,21 +28,32 @@ static inline double floor_remainder(double rest, double divisor) {
     case MUL: EACH_XY((x * y));                              \
     case MUL_NO_NAN: EACH_XY(y == 0 ? 0 : x * y);            \
     case NEXT_AFTER: EACH_XY(nextafter(x, y));               \
-    case POW: EACH_XY(pow(x, y));                            \
     case SQUARED_DIFFERENCE: EACH_XY((x - y) * (x - y));     \
     case TRUNCATE_DIV: EACH_XY(trunc(x / y));                \
     case TRUNCATE_MOD: EACH_XY(fmod(x, y));                  \
-    case XLOG1PY: EACH_XY(x == 0 ? 0 : x * log1p(y));        \
-    default: EACH_XY(x == 0 ? 0 : x * log(FLUSHED(y)));
+    case XLOG1PY: EACH_XY(x == 0 ? x : x * log1p(y));        \
+    default: EACH_XY(x == 0 ? x : x * log(FLUSHED(y)));
+
+/* libmvec takes a negative base one element at a time, so the sign is put back here. */
+static inline float signed_power(float x, float y) {
+    const float size = powf(fabsf(FLUSHED(x)), y);
+    const bool is_whole = floorf(y) == y, is_odd = is_whole & (floorf(y / 2) != y / 2);
+    const bool is_complex = (x < 0) & (x > -INFINITY) & !is_whole;
+    return is_complex ? NAN : is_odd ? copysignf(size, x) : size;
+}
 
 VECTORIZED static void of_floats(const struct stretch *stretch) {
     typedef float element;
-    switch (stretch->form) { REAL_CASES; }
+    switch (stretch->form) {
+    case POW: EACH_XY(signed_power(x, y)); REAL_CASES;
+    }
 }
 
 static void of_doubles(const struct stretch *stretch) {
     typedef double element;
-    switch (stretch->form) { REAL_CASES; }
+    switch (stretch->form) {
+    case POW: EACH_XY(pow(FLUSHED(x), FLUSHED(y))); REAL_CASES;
+    }
 }
 
 /* The CPU would trap on the lowest number over -1. */
@@ -110,21 +121,24 @@ static void of_complexes(const struct stretch *stretch) {
     case MUL_NO_NAN: EACH_XY(y == 0 ? 0 : plain_product(x, y));
     case POW: EACH_XY(pow(x, y));
     case SQUARED_DIFFERENCE: EACH_XY(plain_product(conj(x - y), x - y));
-    case XLOG1PY: EACH_XY(x == 0 ? 0 : x * log(1 + y));
-    default: EACH_XY(x == 0 ? 0 : x * log(y));
+    case XLOG1PY: EACH_XY(x == 0 ? x : x * log(1 + y));
+    default: EACH_XY(x == 0 ? x : x * log(y));
     }
 }
 
 const struct element_loops binary_arithmetic = {of_floats, of_doubles, of_integers, of_complexes,
                                                 NULL};
 
-/* ---- Gradients. A closed gate multiplies by zero, so a NaN passes it. */
+/*
+ * ---- Gradients. As in TensorFlow, a NaN passes a closed gate, and a gradient of zero stays zero
+ * at the pole of a root or a reciprocal.
+ */
 
 #define GRADIENT_CASES                                                                    \
-    case RECIPROCAL_GRAD: EACH_XY((-y * x) * x);                                          \
-    case RSQRT_GRAD: EACH_XY((y * x) / -2 * (x * x));                                     \
-    case SIGMOID_GRAD: EACH_XY((y * x) * (1 - x));                                        \
-    case SQRT_GRAD: EACH_XY(y / 2 / x);                                                   \
+    case RECIPROCAL_GRAD: EACH_XY(y == 0 ? 0 : -y * (x * x));                             \
+    case RSQRT_GRAD: EACH_XY(y == 0 ? 0 : (y * x) / -2 * (x * x));                        \
+    case SIGMOID_GRAD: EACH_XY((1 - x) * x * y);                                          \
+    case SQRT_GRAD: EACH_XY(y == 0 ? 0 : y / 2 / x);                                      \
     case TANH_GRAD: EACH_XY((1 - x * x) * y);                                             \
     case ELU_GRAD: EACH_XY(y < 0 ? (y + 1) * x : x);                                      \
     case SELU_GRAD: EACH_XY((y < 0 ? y + (element)SELU_DEPTH : (element)SELU_SCALE) * x); \
@@ -158,11 +172,11 @@ static void integer_gradients(const struct stretch *stretch) {
 static void complex_gradients(const struct stretch *stretch) {
     typedef double complex element;
     switch (stretch->form) {
-    case RECIPROCAL_GRAD: EACH_XY(-y * conj(x * x));
-    case RSQRT_GRAD: EACH_XY(y / -2 * conj(x * x * x));
-    case SIGMOID_GRAD: EACH_XY(conj((1 - x) * x) * y);
-    case SQRT_GRAD: EACH_XY(y / 2 / conj(x));
-    default: EACH_XY(conj(1 - x * x) * y);
+    case RECIPROCAL_GRAD: EACH_XY(y == 0 ? 0 : -y * conj(x * x));
+    case RSQRT_GRAD: EACH_XY(y == 0 ? 0 : y / -2 * conj(x * x * x));
+    case SIGMOID_GRAD: EACH_XY((1 - x) * x * y);
+    case SQRT_GRAD: EACH_XY(y == 0 ? 0 : y / 2 / conj(x));
+    default: EACH_XY((1 - x * x) * y);
     }
 }
 

@@ -4,9 +4,88 @@
 
 #include "engine/ops/elementwise.h"
 
+static void convert_stretch(const struct stretch *stretch) {
+    convert_elements(dtype_from_number((uint64_t)stretch->form), stretch->result, stretch->dtype,
+                     stretch->operands[0], stretch->count);
+}
+
+/* These dtypes can only be cast. */
+static bool is_tiny(const struct dtype *dtype) {
+    return dtype->number == DT_FLOAT8_E5M2 || dtype->number == DT_FLOAT8_E4M3FN ||
+           dtype->number == DT_INT4 || dtype->number == DT_UINT4;
+}
+
+static struct ndarray *from_tiny(struct op_call *call, const struct ndarray *tiny) {
+    struct ndarray *array = call_array(call, DTYPE(FLOAT32), tiny->rank, tiny->dims);
+    for (int64_t i = 0; array && i < array->size; i++)
+        ((float *)array->data)[i] = (float)dtype_load_rare(tiny->dtype, (uint8_t *)tiny->data + i);
+    return array;
+}
+
+static int fraction_bits_of(const struct dtype *dtype) {
+    switch (dtype->part) {
+    case DT_FLOAT8_E5M2: return 2;
+    case DT_FLOAT8_E4M3FN: return 3;
+    case DT_BFLOAT16: return 7;
+    case DT_FLOAT16: return 10;
+    case DT_FLOAT32: return 23;
+    default: return 52;
+    }
+}
+
+/* What is too large becomes Inf, or NaN in the type that has none. */
+static uint8_t float8_from(double value, const struct dtype *dtype) {
+    const int fraction_bits = fraction_bits_of(dtype), lowest = 2 - (64 >> fraction_bits);
+    const int sign = signbit(value) ? 0x80 : 0, beyond = (int)dtype->special_bits;
+    if (!isfinite(value))
+        return (uint8_t)(sign | (isnan(value) ? 0x7f : beyond));
+    const int exponent = value == 0 ? lowest : MAX(ilogb(value), lowest);
+    const int steps = (int)rint(ldexp(fabs(value), fraction_bits - exponent));
+    return (uint8_t)(sign | MIN(((exponent - lowest) << fraction_bits) + steps, beyond));
+}
+
+static struct ndarray *to_tiny(struct op_call *call, struct ndarray *array,
+                               const struct dtype *dtype) {
+    const bool is_float = dtype->class == CLASS_FLOAT;
+    const struct ndarray *wide = call_cast(call, array, is_float ? DTYPE(FLOAT64) : DTYPE(UINT8));
+    struct ndarray *tiny = wide ? call_array(call, dtype, wide->rank, wide->dims) : NULL;
+    for (int64_t i = 0; tiny && i < tiny->size; i++)
+        ((uint8_t *)tiny->data)[i] = is_float ? float8_from(((double *)wide->data)[i], dtype)
+                                              : ((uint8_t *)wide->data)[i] & 0xf;
+    return tiny;
+}
+
+/* Clears the bits that a narrower float lacks, so that converting to it rounds towards zero. */
+static struct ndarray *truncate_for(struct op_call *call, struct ndarray *array,
+                                    const struct dtype *to) {
+    const bool is_complex = array->dtype->class == CLASS_COMPLEX;
+    const uint64_t kept = UINT64_MAX << (52 - fraction_bits_of(to));
+    struct ndarray *wide = call_writable(
+        call, call_cast(call, array, is_complex ? DTYPE(COMPLEX128) : DTYPE(FLOAT64)));
+    for (int64_t i = 0; wide && i < wide->size << is_complex; i++) {
+        double *value = (double *)wide->data + i;
+        *value = isnan(*value) ? *value : double_from_bits(bits_of_double(*value) & kept);
+    }
+    return wide;
+}
+
 static bool cast(struct op_call *call) {
+    static const struct element_loops loops = {.verbatim = convert_stretch};
     const struct dtype *to = attr_dtype(call, "DstT", 0);
-    return to && call_return_as(call, 0, call->inputs[0], to);
+    struct ndarray *array = call->inputs[0];
+    if (!to || to == array->dtype)
+        return to && call_return(call, 0, array);
+    if (is_tiny(array->dtype))
+        array = from_tiny(call, array);
+    else if (dtype_is_floating(array->dtype) && attr_bool(call, "Truncate", false))
+        array = truncate_for(call, array, to);
+    if (is_tiny(to))
+        return call_return(call, 0, to_tiny(call, array, to));
+    const struct mapping mapping = {&loops, (int)to->number, .operands = {array}, .gives = to};
+    return array &&
+           REQUIRE(call, dtype_is_computable(to) && dtype_is_computable(array->dtype),
+                   "%s cannot be converted to %s", array->dtype->name, to->name) &&
+           call_return(call, 0, elementwise_map(call, &mapping));
 }
 
 /* A wider element is a last axis of narrower ones. */

@@ -1,9 +1,9 @@
 /* Maths for elementwise loops: generic over types, and vectorized for float32. */
 #pragma once
 
-#include <float.h>
-#include <stdbool.h>
 #include <tgmath.h>
+
+#include "base/bytes.h"
 
 /* glibc declares libmvec's functions only under -ffast-math, which would lose NaN and Inf. */
 #if defined(__x86_64__) && !defined(__clang__) && defined(__GLIBC__)
@@ -20,8 +20,8 @@ IN_LIBMVEC float acosf(float), acoshf(float), asinf(float), asinhf(float), atanf
 #define SELU_DEPTH 1.7580993408473768599
 
 /* These carry a NaN from either side. */
-#define LARGER(a, b) ((a) >= (b) || isnan(a) ? (a) : (b))
-#define SMALLER(a, b) ((a) <= (b) || isnan(a) ? (a) : (b))
+#define LARGER(a, b) (isnan(a) ? (a) : MAX(a, b))
+#define SMALLER(a, b) (isnan(a) ? (a) : MIN(a, b))
 
 /* libm reads a subnormal by its bits, and goes astray when its arithmetic then sees a zero. */
 #define FLUSHED(x) ((x) == 0 ? (x)*0 : (x))

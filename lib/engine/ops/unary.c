@@ -1,6 +1,6 @@
 /* Elementwise functions of one input, activations included. */
-#include "engine/ops/elementwise.h"
 #include "engine/ops/elementwise_math.h"
+#include "engine/ops/elementwise_special.h"
 
 enum form {
     ABS,
@@ -70,7 +70,6 @@ enum form {
     case ABS: EACH_X(fabs(x));                                                               \
     case CEIL: EACH_X(ceil(x));                                                              \
     case ELU: EACH_X(x < 0 ? exp(x) - 1 : x);                                                \
-    case ERF: EACH_X(erf(x));                                                                \
     case ERFC: EACH_X(erfc(x));                                                              \
     case EXPM1: EACH_X(expm1(x));                                                            \
     case FLOOR: EACH_X(floor(x));                                                            \
@@ -80,27 +79,37 @@ enum form {
     case LEAKY_RELU: EACH_X(x > 0 ? x : x * slope);                                          \
     case LOG: EACH_X(log(FLUSHED(x)));                                                       \
     case LOG1P: EACH_X(log1p(x));                                                            \
-    case RELU: EACH_X(x < 0 ? 0 : x);                                                        \
-    case RELU6: EACH_X(x<0 ? 0 : x> 6 ? 6 : x);                                              \
+    case RELU: EACH_X(x <= 0 ? 0 : x);                                                       \
+    case RELU6: EACH_X(x <= 0 ? 0 : x > 6 ? 6 : x);                                          \
     case ROUND: EACH_X(rint(x));                                                             \
     case SELU: EACH_X(x < 0 ? (element)SELU_DEPTH * (exp(x) - 1) : (element)SELU_SCALE * x); \
     case SIGMOID: EACH_X(1 / (1 + exp(-x)));                                                 \
     case SIGN: EACH_X(x > 0 ? 1 : x < 0 ? -1 : x == 0 ? 0 : x);                              \
     case SOFTPLUS: EACH_X(x > 34 ? x : log1p(exp(x)));                                       \
     case SOFTSIGN: EACH_X(x / (fabs(x) + 1));                                                \
-    case SQUARE: EACH_X((x * x));                                                            \
-    default: EACH_X(tanh(x));
+    default: EACH_X((x * x));
+
+/* TensorFlow reaches 1 sooner than libm, and that decides when log(1 - y) is infinite. */
+static inline float saturated(float y, float x, float limit) {
+    return fabsf(x) >= limit ? copysignf(1, x) : y;
+}
 
 VECTORIZED static void of_floats(const struct stretch *stretch) {
     typedef float element;
     const element slope = stretch->parameter;
-    switch (stretch->form) { REAL_CASES; }
+    switch (stretch->form) {
+    case ERF: EACH_X(saturated(erf(x), x, 3.8325069f));
+    case TANH: EACH_X(saturated(tanh(x), x, 7.9988117f)); REAL_CASES;
+    }
 }
 
 static void of_doubles(const struct stretch *stretch) {
     typedef double element;
     const element slope = stretch->parameter;
-    switch (stretch->form) { REAL_CASES; }
+    switch (stretch->form) {
+    case ERF: EACH_X(erf(x));
+    case TANH: EACH_X(tanh(x)); REAL_CASES;
+    }
 }
 
 static void of_integers(const struct stretch *stretch) {
@@ -142,9 +151,11 @@ static bool count_bits(struct op_call *call) {
     return call_return(call, 0, elementwise_map(call, &mapping));
 }
 
-#define OF(kinds, function)                                                               \
+#define ROW(kinds, function, table)                                                       \
     .inputs = 1, .outputs = 1, .alike = ALL_INPUTS, .types = (kinds), .form = (function), \
-    .aid = &loops
+    .aid = &(table)
+#define OF(kinds, function) ROW(kinds, function, loops)
+#define SPECIAL(function) ROW(TYPES_FLOAT, function, elementwise_special)
 
 const struct op_family unary_ops = {
     "Elementwise, of one input",
@@ -156,12 +167,22 @@ const struct op_family unary_ops = {
         {"Asinh", elementwise_compute, OF(TYPES_INEXACT, ASINH)},
         {"Atan", elementwise_compute, OF(TYPES_INEXACT, ATAN)},
         {"Atanh", elementwise_compute, OF(TYPES_INEXACT, ATANH)},
+        {"BesselI0", elementwise_compute, SPECIAL(BESSEL_I0)},
+        {"BesselI0e", elementwise_compute, SPECIAL(BESSEL_I0E)},
+        {"BesselI1", elementwise_compute, SPECIAL(BESSEL_I1)},
+        {"BesselI1e", elementwise_compute, SPECIAL(BESSEL_I1E)},
+        {"BesselJ0", elementwise_compute, SPECIAL(BESSEL_J0)},
+        {"BesselJ1", elementwise_compute, SPECIAL(BESSEL_J1)},
+        {"BesselY0", elementwise_compute, SPECIAL(BESSEL_Y0)},
+        {"BesselY1", elementwise_compute, SPECIAL(BESSEL_Y1)},
         {"Ceil", elementwise_compute, OF(TYPES_FLOAT, CEIL)},
         {"Cos", elementwise_compute, OF(TYPES_INEXACT, COS)},
         {"Cosh", elementwise_compute, OF(TYPES_INEXACT, COSH)},
+        {"Digamma", elementwise_compute, SPECIAL(DIGAMMA)},
         {"Elu", elementwise_compute, OF(TYPES_FLOAT, ELU)},
         {"Erf", elementwise_compute, OF(TYPES_FLOAT, ERF)},
         {"Erfc", elementwise_compute, OF(TYPES_FLOAT, ERFC)},
+        {"Erfinv", elementwise_compute, SPECIAL(ERFINV)},
         {"Exp", elementwise_compute, OF(TYPES_INEXACT, EXP)},
         {"Expm1", elementwise_compute, OF(TYPES_INEXACT, EXPM1)},
         {"Floor", elementwise_compute, OF(TYPES_FLOAT, FLOOR)},
@@ -171,8 +192,10 @@ const struct op_family unary_ops = {
         {"IsInf", elementwise_test, OF(TYPES_FLOAT, IS_INF)},
         {"IsNan", elementwise_test, OF(TYPES_FLOAT, IS_NAN)},
         {"LeakyRelu", elementwise_leak, OF(TYPES_FLOAT, LEAKY_RELU)},
+        {"Lgamma", elementwise_compute, SPECIAL(LGAMMA)},
         {"Log", elementwise_compute, OF(TYPES_INEXACT, LOG)},
         {"Log1p", elementwise_compute, OF(TYPES_INEXACT, LOG1P)},
+        {"Ndtri", elementwise_compute, SPECIAL(NDTRI)},
         {"Neg", elementwise_compute, OF(TYPES_NUMBER, NEG)},
         {"PopulationCount", count_bits, OF(TYPES_INTEGER, POPULATION)},
         {"Reciprocal", elementwise_compute, OF(TYPES_INEXACT, RECIPROCAL)},
