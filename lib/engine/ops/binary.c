@@ -4,6 +4,7 @@
 #include "engine/ops/binary_loops.h"
 #include "engine/ops/elementwise_special.h"
 #include "engine/ops/fake_quant.h"
+#include "engine/ops/variant.h"
 #include "engine/strided.h"
 #include "engine/variable.h"
 
@@ -76,9 +77,15 @@ static bool divide_to_whole(struct op_call *call) {
 }
 
 static bool raise_to_power(struct op_call *call) {
-    return (call->inputs[1]->dtype->class == CLASS_UNSIGNED ||
+    struct mapping mapping = elementwise_mapping(call);
+    const struct ndarray *exponent = call->inputs[1];
+    if (ndarray_is(exponent, DT_FLOAT32) && exponent->size == 1) {
+        const float value = *(float *)exponent->data;
+        mapping.form = value == 1 || value == 2 || value == 3 ? SMALL_POW : POW;
+    }
+    return (exponent->dtype->class == CLASS_UNSIGNED ||
             check_outside(call, INT64_MIN, -1, "an integer cannot have a negative exponent")) &&
-           elementwise_compute(call);
+           call_return(call, 0, elementwise_map(call, &mapping));
 }
 
 static bool backpropagate(struct op_call *call) {
@@ -122,7 +129,8 @@ static bool add_all(struct op_call *call) {
                                         .may_overwrite = true};
         if (!call_check_same_shape(call, sum, call->inputs[i]))
             return false;
-        sum = elementwise_map(call, &mapping);
+        sum = ndarray_is(sum, DT_VARIANT) ? variant_add(call, sum, call->inputs[i])
+                                          : elementwise_map(call, &mapping);
     }
     return call_return(call, 0, sum);
 }
@@ -151,7 +159,7 @@ const struct op_family binary_ops = {
     (const struct op[]){
         {"AccumulateNV2", add_all, OF_ALL(TYPES_NUMBER)},
         {"Add", add, OF(TYPES_NUMBER | TYPES_STRING, ADD)},
-        {"AddN", add_all, OF_ALL(TYPES_NUMBER)},
+        {"AddN", add_all, OF_ALL(TYPES_NUMBER | TYPES_VARIANT)},
         {"AddV2", add, OF(TYPES_NUMBER | TYPES_STRING, ADD)},
         {"AssignAdd", update_variable, UPDATE(ADD), .outputs = 1},
         {"AssignAddVariableOp", update_variable, UPDATE(ADD)},

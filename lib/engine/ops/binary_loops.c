@@ -45,7 +45,8 @@ static inline float signed_power(float x, float y) {
 VECTORIZED static void of_floats(const struct stretch *stretch) {
     typedef float element;
     switch (stretch->form) {
-    case POW: EACH_XY(signed_power(x, y)); REAL_CASES;
+    case POW: EACH_XY(signed_power(x, y));
+    case SMALL_POW: EACH_XY((y > 1 ? x : 1) * (y > 2 ? x : 1) * x); REAL_CASES;
     }
 }
 

@@ -23,6 +23,7 @@ enum arithmetic_form {
     NEXT_AFTER,
     POW,
     RIGHT_SHIFT,
+    SMALL_POW, /* of floats, to the power of 1, 2 or 3 */
     SQUARED_DIFFERENCE,
     SUB,
     TRUNCATE_DIV,

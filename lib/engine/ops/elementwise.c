@@ -147,7 +147,8 @@ static void fit_block(struct walk *walk) {
         walk->repeats[i] = period <= walk->block;
         longest = walk->repeats[i] ? MAX(longest, period) : longest;
     }
-    walk->block -= walk->block % longest;
+    if (longest > 1)
+        walk->block -= walk->block % longest;
 }
 
 static void choose_loop(struct walk *walk, const struct element_loops *loops) {

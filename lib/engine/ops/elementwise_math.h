@@ -26,6 +26,15 @@ IN_LIBMVEC float acosf(float), acoshf(float), asinf(float), asinhf(float), atanf
 /* libm reads a subnormal by its bits, and goes astray when its arithmetic then sees a zero. */
 #define FLUSHED(x) ((x) == 0 ? (x)*0 : (x))
 
+/* libmvec takes an exponent that underflows one element at a time, and masks make many. */
+static inline float quick_expf(float x) {
+    const uint32_t kept = x <= -87.33655f ? 0 : UINT32_MAX;
+    const float power = expf(float_from_bits(load_u32((const uint8_t *)&x) & kept));
+    return float_from_bits(load_u32((const uint8_t *)&power) & kept);
+}
+
+#define EXP_OF(x) _Generic((x), float : quick_expf, double : exp, default : cexp)(x)
+
 /* C's own product turns some NaNs back into infinities. */
 static inline double complex plain_product(double complex a, double complex b) {
     return __builtin_complex(creal(a) * creal(b) - cimag(a) * cimag(b),

@@ -4,14 +4,14 @@
 
 /* The bounds are moved so that zero is one of the levels. */
 struct levels {
-    float lowest, highest, step, per_unit;
+    float lowest, highest, step, below_zero;
     bool is_unset; /* both bounds are zero, as before they are first trained */
 };
 
 static struct levels levels_between(float low, float high, float intervals) {
     const float step = (high - low) / intervals;
     const float below_zero = roundf(fminf(fmaxf(-low / step, 0), intervals));
-    return (struct levels){-below_zero * step, (intervals - below_zero) * step, step, 1 / step,
+    return (struct levels){-below_zero * step, (intervals - below_zero) * step, step, below_zero,
                            low == 0 && high == 0};
 }
 
@@ -50,8 +50,8 @@ static const struct levels *find_levels(struct op_call *call, int64_t *channels)
 
 static float nearest_level(float x, const struct levels *levels) {
     const float within = MAX(levels->lowest, MIN(levels->highest, x));
-    const float zero = floorf(-levels->lowest * levels->per_unit + 0.5f);
-    return floorf((within - levels->lowest) * levels->per_unit - zero + 0.5f) * levels->step;
+    return floorf((within - levels->lowest) / levels->step - levels->below_zero + 0.5f) *
+           levels->step;
 }
 
 bool fake_quant_round(struct op_call *call) {

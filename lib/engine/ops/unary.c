@@ -55,7 +55,7 @@ enum form {
     case ATANH: EACH_X(atanh(x));    \
     case COS: EACH_X(cos(x));        \
     case COSH: EACH_X(cosh(x));      \
-    case EXP: EACH_X(exp(x));        \
+    case EXP: EACH_X(EXP_OF(x));     \
     case NEG: EACH_X(-x);            \
     case RECIPROCAL: EACH_X(1 / x);  \
     case RSQRT: EACH_X(1 / sqrt(x)); \
@@ -65,28 +65,27 @@ enum form {
     case TAN:                        \
         EACH_X(tan(x))
 
-#define REAL_CASES                                                                           \
-    ANALYTIC_CASES;                                                                          \
-    case ABS: EACH_X(fabs(x));                                                               \
-    case CEIL: EACH_X(ceil(x));                                                              \
-    case ELU: EACH_X(x < 0 ? exp(x) - 1 : x);                                                \
-    case ERFC: EACH_X(erfc(x));                                                              \
-    case EXPM1: EACH_X(expm1(x));                                                            \
-    case FLOOR: EACH_X(floor(x));                                                            \
-    case IS_FINITE: EACH_OF(1, uint8_t, fabs(x) < INFINITY);                                 \
-    case IS_INF: EACH_OF(1, uint8_t, fabs(x) == INFINITY);                                   \
-    case IS_NAN: EACH_OF(1, uint8_t, isnan(x) != 0);                                         \
-    case LEAKY_RELU: EACH_X(x > 0 ? x : x * slope);                                          \
-    case LOG: EACH_X(log(FLUSHED(x)));                                                       \
-    case LOG1P: EACH_X(log1p(x));                                                            \
-    case RELU: EACH_X(x <= 0 ? 0 : x);                                                       \
-    case RELU6: EACH_X(x <= 0 ? 0 : x > 6 ? 6 : x);                                          \
-    case ROUND: EACH_X(rint(x));                                                             \
-    case SELU: EACH_X(x < 0 ? (element)SELU_DEPTH * (exp(x) - 1) : (element)SELU_SCALE * x); \
-    case SIGMOID: EACH_X(1 / (1 + exp(-x)));                                                 \
-    case SIGN: EACH_X(x > 0 ? 1 : x < 0 ? -1 : x == 0 ? 0 : x);                              \
-    case SOFTPLUS: EACH_X(x > 34 ? x : log1p(exp(x)));                                       \
-    case SOFTSIGN: EACH_X(x / (fabs(x) + 1));                                                \
+#define REAL_CASES                                                                              \
+    ANALYTIC_CASES;                                                                             \
+    case ABS: EACH_X(fabs(x));                                                                  \
+    case CEIL: EACH_X(ceil(x));                                                                 \
+    case ELU: EACH_X(x < 0 ? EXP_OF(x) - 1 : x);                                                \
+    case ERFC: EACH_X(erfc(x));                                                                 \
+    case EXPM1: EACH_X(expm1(x));                                                               \
+    case FLOOR: EACH_X(floor(x));                                                               \
+    case IS_FINITE: EACH_OF(1, uint8_t, fabs(x) < INFINITY);                                    \
+    case IS_INF: EACH_OF(1, uint8_t, fabs(x) == INFINITY);                                      \
+    case IS_NAN: EACH_OF(1, uint8_t, isnan(x) != 0);                                            \
+    case LEAKY_RELU: EACH_X(x > 0 ? x : x * slope);                                             \
+    case LOG: EACH_X(log(FLUSHED(x)));                                                          \
+    case LOG1P: EACH_X(log1p(x));                                                               \
+    case RELU: EACH_X(x <= 0 ? 0 : x);                                                          \
+    case RELU6: EACH_X(x <= 0 ? 0 : x > 6 ? 6 : x);                                             \
+    case ROUND: EACH_X(rint(x));                                                                \
+    case SELU: EACH_X(x < 0 ? (element)SELU_DEPTH * (EXP_OF(x) - 1) : (element)SELU_SCALE * x); \
+    case SIGN: EACH_X(x > 0 ? 1 : x < 0 ? -1 : x == 0 ? 0 : x);                                 \
+    case SOFTPLUS: EACH_X(MAX(x, 0) + log1p(EXP_OF(-fabs(x))));                                 \
+    case SOFTSIGN: EACH_X(x / (fabs(x) + 1));                                                   \
     default: EACH_X((x * x));
 
 /* TensorFlow reaches 1 sooner than libm, and that decides when log(1 - y) is infinite. */
@@ -94,11 +93,17 @@ static inline float saturated(float y, float x, float limit) {
     return fabsf(x) >= limit ? copysignf(1, x) : y;
 }
 
+static inline float logistic(float x) {
+    const float small = quick_expf(-fabsf(x));
+    return (x < 0 ? small : 1) / (1 + small);
+}
+
 VECTORIZED static void of_floats(const struct stretch *stretch) {
     typedef float element;
     const element slope = stretch->parameter;
     switch (stretch->form) {
     case ERF: EACH_X(saturated(erf(x), x, 3.8325069f));
+    case SIGMOID: EACH_X(logistic(x));
     case TANH: EACH_X(saturated(tanh(x), x, 7.9988117f)); REAL_CASES;
     }
 }
@@ -108,6 +113,7 @@ static void of_doubles(const struct stretch *stretch) {
     const element slope = stretch->parameter;
     switch (stretch->form) {
     case ERF: EACH_X(erf(x));
+    case SIGMOID: EACH_X(1 / (1 + exp(-x)));
     case TANH: EACH_X(tanh(x)); REAL_CASES;
     }
 }
