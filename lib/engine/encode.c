@@ -7,6 +7,7 @@
 enum { DTYPE_FIELD = 1, SHAPE = 2, CONTENT = 4, STRINGS = 8, DIM = 2, DIM_SIZE = 1 };
 enum { HANDLE_NAME = 3, HANDLE_TYPE = 5, VARIANT_TYPE = 1 };
 enum { NODE = 1, VERSIONS = 4, NAME = 1, OP = 2, INPUT_FIELD = 3, DEVICE = 4, ATTR = 5 };
+enum { ATTR_KEY = 1, ATTR_VALUE = 2, ATTR_TEXT = 2 };
 
 static bool encode_text(struct encoder *encoder, uint32_t number, const char *text) {
     return encode_field(encoder, number, text, strlen(text));
@@ -88,15 +89,11 @@ static bool is_gate(const struct task *task) {
     return text_is(task->op->name, "_Gate");
 }
 
-const char *task_op_name(const struct task *task) {
-    return is_gate(task) ? "NoOp" : task->op->name;
-}
-
 static bool encode_task(struct encoder *encoder, const struct task *task, const char *device) {
     const bool is_as_defined = text_is(task->op->name, task->definition->op);
     size_t start;
     bool ok = encode_open(encoder, NODE, &start) && encode_text(encoder, NAME, task->name) &&
-              encode_text(encoder, OP, task_op_name(task));
+              encode_text(encoder, OP, is_gate(task) ? "NoOp" : task->op->name);
     for (size_t i = 0; ok && i < task->inputs.count; i++)
         ok = encode_input(encoder, task->inputs.items[i].task, task->inputs.items[i].slot,
                           is_gate(task));
@@ -110,10 +107,47 @@ static bool encode_task(struct encoder *encoder, const struct task *task, const 
     return ok;
 }
 
+/* Its node is left open. */
+static bool encode_reader(struct encoder *encoder, const char *name, const char *op,
+                          struct port source, size_t *start) {
+    return encode_open(encoder, NODE, start) && encode_text(encoder, NAME, name) &&
+           encode_text(encoder, OP, op) && encode_input(encoder, source.task, source.slot, false);
+}
+
+bool encode_watch(struct encoder *encoder, struct port watched, const char *debug_op) {
+    char tensor[MAX_NAME_SIZE + 64], name[MAX_NAME_SIZE + 256];
+    size_t starts[3];
+    snprintf(tensor, sizeof tensor, "%s:%u", watched.task->name, watched.slot);
+    snprintf(name, sizeof name, "__dbg_%s_0_%s", tensor, debug_op);
+    if (!encode_reader(encoder, name, debug_op, watched, &starts[0]) ||
+        !encode_open(encoder, ATTR, &starts[1]) || !encode_text(encoder, ATTR_KEY, "tensor_name") ||
+        !encode_open(encoder, ATTR_VALUE, &starts[2]) || !encode_text(encoder, ATTR_TEXT, tensor))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(starts); i++)
+        encode_close(encoder, starts[i]);
+    return true;
+}
+
+static bool encode_fetch(struct encoder *encoder, struct port fetch, size_t number,
+                         const char *device) {
+    char name[MAX_NAME_SIZE + 128];
+    size_t start;
+    snprintf(name, sizeof name, "_retval_%s_%u_%zu", fetch.task->name, fetch.slot, number);
+    if (!encode_reader(encoder, name, "_Retval", fetch, &start) ||
+        !encode_text(encoder, DEVICE, device))
+        return false;
+    encode_close(encoder, start);
+    return true;
+}
+
 bool encode_plan(struct encoder *encoder, const struct plan *plan, const char *device) {
     const Pb__Versions *versions = plan->engine->model.versions;
     for (size_t i = 0; i < plan->tasks.count; i++) {
         if (plan->tasks.items[i]->op && !encode_task(encoder, plan->tasks.items[i], device))
+            return false;
+    }
+    for (size_t i = 0; i < plan->request.fetch_count; i++) {
+        if (!encode_fetch(encoder, plan->fetches[i], i, device))
             return false;
     }
     return !versions || encode_message(encoder, VERSIONS, &versions->base);

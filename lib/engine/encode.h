@@ -7,8 +7,8 @@
 /* A TensorProto. That of a numeric tensor lacks its last bytes, which are the array's data. */
 bool encode_ndarray(struct encoder *encoder, const struct ndarray *array, size_t *lacking);
 
-/* A GraphDef of the tasks, each on the device. */
+/* A GraphDef of the tasks and the fetches, each on the device. */
 bool encode_plan(struct encoder *encoder, const struct plan *plan, const char *device);
 
-/* What a task is in that graph. */
-const char *task_op_name(const struct task *task);
+/* A further node of that graph: the debugger's, for a watch on a tensor. */
+bool encode_watch(struct encoder *encoder, struct port watched, const char *debug_op);

@@ -73,11 +73,14 @@ static bool write_summary(struct watcher *watcher, const struct task *task, size
     return ok;
 }
 
+static unsigned debug_ops_of(const struct watcher *watcher) {
+    return watcher->request->debug_ops ? watcher->request->debug_ops : 1u << DEBUG_IDENTITY;
+}
+
 static bool see(struct observer *observer, const struct task *task, size_t slot,
                 const struct ndarray *value, struct error *error) {
     struct watcher *watcher = (struct watcher *)observer;
-    const unsigned ops =
-        watcher->request->debug_ops ? watcher->request->debug_ops : 1u << DEBUG_IDENTITY;
+    const unsigned ops = debug_ops_of(watcher);
     uint8_t *state = &watcher->states[task->number][slot];
     if (*state == AWAITS_DTYPE)
         *state = passes(&watcher->request->dtypes, value->dtype->name) ? WATCHED : 0;
@@ -167,10 +170,27 @@ bool watcher_open(struct watcher *watcher, const struct watch_request *request,
     return ok && v1_writer_open(&watcher->writer, request->root, request->limit, error);
 }
 
+/* A reader takes a watched tensor with no file for dead, so only sure watches are declared. */
+static bool encode_watches(struct encoder *graph, const struct watcher *watcher) {
+    const bool takes_any_dtype = !watcher->request->dtypes.list.count;
+    for (size_t i = 0;
+         debug_ops_of(watcher) & 1 << DEBUG_IDENTITY && i < watcher->plan->tasks.count; i++) {
+        struct task *task = watcher->plan->tasks.items[i];
+        for (uint32_t slot = 0; slot < task->output_count && v1_can_name(task->name); slot++) {
+            const uint8_t state = watcher->states[i][slot];
+            if ((state == WATCHED || (state == AWAITS_DTYPE && takes_any_dtype)) &&
+                !encode_watch(graph, (struct port){task, slot, false},
+                              debug_op_names[DEBUG_IDENTITY]))
+                return false;
+        }
+    }
+    return true;
+}
+
 static bool write_graph(struct watcher *watcher, struct error *error) {
     struct encoder graph = {.error = error};
     watcher->has_graph =
-        encode_plan(&graph, watcher->plan, LOCAL_CPU) &&
+        encode_plan(&graph, watcher->plan, LOCAL_CPU) && encode_watches(&graph, watcher) &&
         v1_write_graph(&watcher->writer, LOCAL_CPU, graph.bytes.items, graph.bytes.count, error);
     free(graph.bytes.items);
     return watcher->has_graph;

@@ -1,0 +1,207 @@
+#!/usr/bin/env bats
+# tfdump-run: loading, feeds, steps, and what is refused. tests/unit/ops_test.c has the ops.
+
+load helpers
+load graphs
+
+TRAIN=(runs/train/model.meta --feed-steps x=runs/train/x.npy --steps 3 --fetch loss --target train)
+
+# agrees_with KEY ARGUMENT...: the rows are TensorFlow's, to rounding.
+agrees_with() {
+    answers 0 tfdump-run --json "${@:2}"
+    prints_json 'del(.values)' "$(jq -c 'del(.values)' "$1")"
+    same "$(jq -s --slurpfile wanted "$1" '[[.[].values[]], [$wanted[].values[]]] | transpose |
+        all((.[0] - .[1] | fabs) <= 1e-5 * (.[1] | fabs))' stdout)" true
+}
+
+@test "training from seeded initializers, with dropout, gives TensorFlow's losses" {
+    agrees_with runs/train/initialized.jsonl "${TRAIN[@]}" --init init
+}
+
+@test "so does training from a checkpoint with a sliced variable" {
+    agrees_with runs/train/restored.jsonl "${TRAIN[@]}" --checkpoint runs/train/model
+    agrees_with runs/train/restored.jsonl "${TRAIN[@]}" --checkpoint runs/train/model.index
+}
+
+@test "a SavedModel gives its signature's outputs, by its folder or by its file" {
+    agrees_with runs/served.jsonl runs/served --feed 'x=[[0.25,3],[1,1]]'
+    agrees_with runs/served.jsonl runs/served/saved_model.pb --feed 'serving_default_x:0=[[0.25,3],[1,1]]'
+}
+
+@test "its tables are loaded from its assets, and what it prints goes to stderr" {
+    exits 0 tfdump-run runs/served --signature lookup --feed 'words=["blue","\u001b[0m"]'
+    prints '0|ids|int64|[2]|2 -1'
+    same "$(<stderr)" 'looking up ["blue" "\033[0m"]'
+}
+
+@test "a graph is read as binary or as text" {
+    for model in "$MODELS"/layer.{pb,pbtxt}; do
+        answers 0 tfdump-run "$model" --feed 'x=[[1,2]]' --fetch halves:0 --fetch y --fetch greeting
+        prints '0|halves:0|float32|[1,1]|-2.5' '0|y|float32|[1,1]|Infinity' \
+            '0|greeting|string|[]|"say \"hi\"\n"'
+    done
+}
+
+@test "its rows are records for the other commands" {
+    tfdump-run --json runs/served --feed 'x=[[0,1]]' >rows
+    answers 0 tfdump-find --fields node,nan - <rows
+    prints 'entropy|1'
+}
+
+@test "a feed replaces any tensor, cuts off what is behind it, and can be fetched" {
+    answers 0 tfdump-run "$MODELS/layer.pb" --feed 'halves:1=[3]' --fetch y --fetch halves:1
+    prints '0|y|float32|[1]|6.0' '0|halves:1|float32|[1]|3.0'
+}
+
+@test "a feed is converted to its tensor's dtype, unless that changes an integer" {
+    { placeholder f DT_HALF && placeholder i DT_UINT8 && placeholder b DT_BOOL &&
+        placeholder s DT_STRING && placeholder u DT_UINT64; } >g.pbtxt
+    npy wide.npy float64 '[2]' '[1,255]'
+    answers 0 tfdump-run g.pbtxt --feed 'f=[1,"-Infinity",0.5]' --feed i=wide.npy --feed b=true \
+        --feed 's=[["NaN"],[""]]' --feed u=18446744073709551615 --fetch={f,i,b,s,u}
+    prints '0|f|float16|[3]|1.0 -Infinity 0.5' '0|i|uint8|[2]|1 255' '0|b|bool|[]|true' \
+        '0|s|string|[2,1]|"NaN" ""' '0|u|uint64|[]|18446744073709551615'
+    refuses 'cannot hold the fed value 256' tfdump-run g.pbtxt --feed i=256 --fetch i
+    refuses 'cannot hold the fed value 0.5' tfdump-run g.pbtxt --feed i=0.5 --fetch i
+    refuses 'it is string of any shape, and is fed int64 []' tfdump-run g.pbtxt --feed s=1 --fetch s
+    refuses 'put a string in double quotes' tfdump-run g.pbtxt --feed s=word --fetch s
+    refuses 'different lengths' tfdump-run g.pbtxt --feed 'f=[[1],[2,3]]' --fetch f
+    refuses 'all numbers, all bools or all strings' tfdump-run g.pbtxt --feed 'f=[1,null]' --fetch f
+    refuses 'absent.npy' tfdump-run g.pbtxt --feed f=absent.npy --fetch f
+    refuses 'f:0 is fed twice' tfdump-run g.pbtxt --feed f=1 --feed f:0=2 --fetch f
+    refuses 'NAME=FILE.npy or NAME=JSON' tfdump-run g.pbtxt --feed f --fetch f
+}
+
+@test "an .npz gives the array that has the feed's name" {
+    placeholder x DT_FLOAT >g.pbtxt
+    npy x.npy float32 '[]' '[7]' && npy y.npy float32 '[]' '[8]' && npy z.npy float32 '[]' '[9]'
+    zip -q with.npz y.npy x.npy && zip -q without.npz y.npy z.npy
+    answers 0 tfdump-run g.pbtxt --feed x:0=with.npz --fetch x --fields values
+    prints 7.0
+    refuses 'it holds 2 tensors' tfdump-run g.pbtxt --feed x=without.npz --fetch x
+}
+
+@test "--feed-steps needs a slice for each step" {
+    placeholder x DT_INT32 >g.pbtxt
+    answers 0 tfdump-run g.pbtxt --feed-steps 'x=[[1,2],[3,4],[5,6]]' --steps 2 --fetch x
+    prints '0|x|int32|[2]|1 2' '1|x|int32|[2]|3 4'
+    refuses 'too few slices for 3 steps' tfdump-run g.pbtxt --feed-steps 'x=[1,2]' --steps 3 --fetch x
+    exits 0 tfdump-run g.pbtxt --feed-steps 'x=[1,2]' --fetch x
+    says 'without --steps only the first is run'
+}
+
+@test "a missing or misshapen feed is told with its dtype and shape" {
+    refuses 'a feed is missing for serving_default_x (float32 [?,2]); the signature serving_default takes x' \
+        tfdump-run runs/served
+    refuses 'x: it is float32 [?,2], and is fed float64 [2]' tfdump-run runs/served --feed 'x=[1,2]'
+}
+
+@test "a wrong name gets the right ones" {
+    refuses 'the nearest are loss' tfdump-run runs/train/model.meta --fetch los
+    refuses 'its signatures are' tfdump-run runs/served --signature lookp
+    says lookup serving_default
+    refuses 'nothing to do' tfdump-run runs/train/model.meta
+    refuses 'make it a target' tfdump-run runs/train/model.meta --fetch init
+    refuses 'inside a loop' tfdump-run "$MODELS/counter.meta" --fetch loop/Merge
+}
+
+@test "variables need --init or a checkpoint that is whole and has them" {
+    refuses 'is not initialized' tfdump-run "${TRAIN[@]}"
+    says 'give --init or --checkpoint'
+    refuses 'absent.index is missing' tfdump-run "${TRAIN[@]}" --checkpoint absent
+    refuses 'has no tensor' tfdump-run "${TRAIN[@]}" --checkpoint sources/training/ckpt-1
+    refuses 'no saver' tfdump-run "$MODELS/layer.pb" --fetch greeting --checkpoint runs/train/model
+    copy runs/train
+    flip dump/model.data-00000-of-00001 20
+    refuses checksum tfdump-run "${TRAIN[@]}" --checkpoint dump/model
+}
+
+@test "unsupported ops are named at once, and only if they are needed" {
+    { constant a 1 && node b Frobnicate a && node c SaveV2 b && node d WriteFile a &&
+        node e Frobnicate a; } >g.pbtxt
+    refuses 'unsupported ops: Frobnicate (at b), SaveV2 (at c), WriteFile (at d)' \
+        tfdump-run g.pbtxt --init d --target c -o dump
+    [[ ! -e dump ]]
+    answers 0 tfdump-run g.pbtxt --fetch a
+}
+
+@test "a failed op is named with its step and its inputs, after the rows before it" {
+    { placeholder x DT_INT32 && constant one 1 && node share FloorDiv one x; } >g.pbtxt
+    exits 2 tfdump-run g.pbtxt --feed-steps 'x=[[1],[0]]' --steps 2 --fetch share -o dump
+    prints '0|share|int32|[1]|1'
+    says 'g.pbtxt: step 1: share (FloorDiv): ' 'its inputs are int32 [], int32 [1]'
+    answers 0 tfdump-validate --strict dump
+    selects 'share:0@0' --node share dump
+}
+
+@test "a malformed graph is an error that names the node" {
+    local -A faults=(
+        ['it is part of a cycle']="$(node y Neg z && node z Neg y)"
+        ["its input 'gone' is no node"]=$(node y Neg gone)
+        ['it has 2 inputs, and takes 1']=$(node y Neg a a)
+        ["it reads output 1 of 'a', which has 1"]=$(node y Neg a:1)
+        ["its attribute 'T' is float32"]=$(node y Neg a "$(attr T 'type: DT_FLOAT')")
+        ["its attribute 'keep_dims' is of the wrong kind"]=$(node y Sum a none "$(attr keep_dims 'i: 1')")
+        ['is too large']=$(node y Fill huge a)
+        ['no memory for a tensor']=$(node y Fill large a)
+        ['it is in no loop']=$(node y Exit a)
+        ['is of another frame']="$(node in Enter a "$(attr frame_name 's: "f"')" && node y Add in a)"
+        ["the model has no function 'gone'"]=$(node y PartitionedCall a "$(attr f 'func { name: "gone" }')")
+        ['it has no value']=$(node y Const)
+    )
+    for cause in "${!faults[@]}"; do
+        { constant a 1 && constant none && constant huge 2000000000{,,} &&
+            constant large 2000000{,} && echo "${faults[$cause]}"; } >g.pbtxt
+        refuses "$cause" tfdump-run g.pbtxt --fetch y
+        [[ $(<stderr) =~ \ [yz]\ \([A-Za-z]+\): ]] || fail "$(<stderr)"
+    done
+}
+
+@test "functions may neither recur, nor nest or multiply without bound" {
+    { constant a 1 && node y f0 a && calling f0 f1 && calling f1 f0; } >recursive.pbtxt
+    refuses "the function 'f0' is recursive" tfdump-run recursive.pbtxt --fetch y
+    for depth in 99 100; do
+        { constant a 1 && node y f0 a && calling "f$depth" Neg; } >"$depth.pbtxt"
+        for ((i = 0; i < depth; i++)); do calling "f$i" "f$((i + 1))"; done >>"$depth.pbtxt"
+    done
+    answers 0 tfdump-run 99.pbtxt --fetch y --fields values
+    prints -1
+    refuses 'nested over 100 deep' tfdump-run 100.pbtxt --fetch y
+    { constant a 1 && node y f0 a && calling f60 Neg; } >bomb.pbtxt
+    for ((i = 0; i < 60; i++)); do calling "f$i" "f$((i + 1))"{,}; done >>bomb.pbtxt
+    refuses 'the graph has over' tfdump-run bomb.pbtxt --fetch y
+}
+
+@test "a graph reads no file but its own checkpoint and assets" {
+    { text prefix runs/train/model && text name second && text slice '' && text path secret &&
+        node y RestoreV2 prefix name slice "$(attr dtypes 'list { type: DT_FLOAT }')" &&
+        node z ReadFile path; } >g.pbtxt
+    echo red >secret
+    refuses "is not the model's own checkpoint" tfdump-run g.pbtxt --fetch y
+    refuses 'z (ReadFile)' tfdump-run g.pbtxt --fetch z
+    copy runs/served
+    ln -sf "$PWD/secret" dump/assets/colours.txt
+    refuses colours.txt tfdump-run dump --signature lookup --feed 'words=["red"]'
+}
+
+# The sanitizer holds freed memory back.
+# bats test_tags=release
+@test "a long loop runs in constant memory" {
+    for turns in 10 300000; do
+        command time -f %M -o "$turns.kB" tfdump-run runs/served --signature loop --feed "turns=$turns" >/dev/null
+    done
+    (($(<300000.kB) < $(<10.kB) + 2000))
+}
+
+@test "a terminal shows a large value by its edges" {
+    placeholder x DT_INT32 >g.pbtxt
+    exits 0 on_terminal tfdump-run g.pbtxt --color never --feed "x=[$(seq -s, 20)]" --fetch x
+    prints 'STEP  FETCH  DTYPE  SHAPE  VALUES' '   0  x      int32  [20]   1 2 3 ... 18 19 20'
+}
+
+@test "--list-ops takes no model, and a run takes one" {
+    answers 0 tfdump-run --list-ops --json
+    prints_json 'select(.op == "MatMul")' '{"op":"MatMul","family":"Matrix products"}'
+    refuses 'takes no MODEL' tfdump-run --list-ops runs/served
+    refuses 'one MODEL is needed' tfdump-run
+}
