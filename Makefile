@@ -58,7 +58,7 @@ programs: $(PROGRAMS)
 BUILD_PACKAGES := build-essential pkg-config protobuf-c-compiler libprotobuf-c-dev libpcre2-dev \
     libjson-c-dev libxxhash-dev nettle-dev libarchive-dev libzstd-dev liblzma-dev libbz2-dev \
     zlib1g-dev libopenblas-pthread-dev
-TEST_PACKAGES := bats jq bsdutils mandoc zsh fish zstd xz-utils bzip2 zip
+TEST_PACKAGES := bats jq bsdutils mandoc zsh fish zstd xz-utils bzip2 zip time
 SUDO = $(if $(filter 0,$(shell id -u)),,sudo)
 
 define install_missing
@@ -77,7 +77,7 @@ setup:
 setup-lint: setup
 	$(call install_missing,clang-format clang-tidy shellcheck)
 setup-bench: setup
-	$(call install_missing,hyperfine time)
+	$(call install_missing,hyperfine)
 
 # With `make -j setup test`, nothing is built before the packages are there.
 AFTER_SETUP := $(filter setup%,$(MAKECMDGOALS))
@@ -101,7 +101,7 @@ $(BUILD)/obj/lib/tensor/kernels%o: KERNEL_FLAGS := -O3
 $(BUILD)/obj/lib/engine/%o: KERNEL_FLAGS := $(if $(STATIC),-O3) -fwrapv -fno-math-errno -fno-trapping-math
 # Generated headers are system headers, which the compiler leaves out of its dependency files.
 $(call objects,$(wildcard lib/dump/v?/*.c lib/graph/*.c lib/engine/*.c lib/engine/*/*.c \
-    cmd/graph.c cmd/graph/*.c cmd/run.c cmd/run/*.c)) \
+    lib/tfdump_model.c cmd/graph.c cmd/graph/*.c cmd/run.c cmd/run/*.c)) \
     $(PROTO_SOURCES:.c=.o): $(PROTO_SOURCES:.c=.h)
 
 $(BUILD)/obj/lib.a: $(LIB_OBJECTS)

@@ -38,10 +38,15 @@ text() {
 # calling NAME OP...: a function that passes its argument through each op or function in turn.
 calling() {
     local source=x op count=0
-    printf 'library { function { signature { name: "%s" input_arg { name: "x" } output_arg { name: "y" } }' "$1"
+    printf 'function { signature { name: "%s" input_arg { name: "x" } output_arg { name: "y" } }' "$1"
     for op in "${@:2}"; do
         printf ' node_def { name: "n%d" op: "%s" input: "%s" }' $((++count)) "$op" "$source"
         source=n$count:y:0
     done
-    echo " ret { key: \"y\" value: \"$source\" } } }"
+    echo " ret { key: \"y\" value: \"$source\" } }"
+}
+
+# calls_into: a graph whose node "y" calls f0, among the functions on standard input.
+calls_into() {
+    constant a 1 && node y f0 a && echo "library { $(cat) }"
 }

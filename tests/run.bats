@@ -158,17 +158,17 @@ agrees_with() {
 }
 
 @test "functions may neither recur, nor nest or multiply without bound" {
-    { constant a 1 && node y f0 a && calling f0 f1 && calling f1 f0; } >recursive.pbtxt
+    { calling f0 f1 && calling f1 f0; } | calls_into >recursive.pbtxt
     refuses "the function 'f0' is recursive" tfdump-run recursive.pbtxt --fetch y
     for depth in 99 100; do
-        { constant a 1 && node y f0 a && calling "f$depth" Neg; } >"$depth.pbtxt"
-        for ((i = 0; i < depth; i++)); do calling "f$i" "f$((i + 1))"; done >>"$depth.pbtxt"
+        { calling "f$depth" Neg && for ((i = 0; i < depth; i++)); do calling "f$i" "f$((i + 1))"; done; } |
+            calls_into >"$depth.pbtxt"
     done
     answers 0 tfdump-run 99.pbtxt --fetch y --fields values
     prints -1
     refuses 'nested over 100 deep' tfdump-run 100.pbtxt --fetch y
-    { constant a 1 && node y f0 a && calling f60 Neg; } >bomb.pbtxt
-    for ((i = 0; i < 60; i++)); do calling "f$i" "f$((i + 1))"{,}; done >>bomb.pbtxt
+    { calling f60 Neg && for ((i = 0; i < 60; i++)); do calling "f$i" "f$((i + 1))"{,}; done; } |
+        calls_into >bomb.pbtxt
     refuses 'the graph has over' tfdump-run bomb.pbtxt --fetch y
 }
 

@@ -91,11 +91,11 @@ watches() {
 }
 
 @test "--max-bytes stops the run, and leaves a valid dump within it" {
-    exits 2 tfdump-run "${TRAIN[@]}" -o dump --max-bytes 150K
-    says 'dump: the next file would take the dump past 153600 bytes'
+    exits 2 tfdump-run "${TRAIN[@]}" -o dump --max-bytes 80K
+    says 'dump: the next file would take the dump past 81920 bytes'
     prints_lines 1
     bytes=$(find dump -type f -exec cat {} + | wc -c)
-    ((bytes > 150000 && bytes <= 153600))
+    ((bytes > 80000 && bytes <= 81920))
     answers 0 tfdump-validate dump
 }
 

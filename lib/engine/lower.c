@@ -210,6 +210,30 @@ static bool reach_effects(struct scope *scope, const struct inlining *inlining) 
     return add_control(scope, inlining->end, scope->gate);
 }
 
+/* Counted ahead, since a few lines of calls can stand for more nodes than memory holds. */
+static size_t inlined_size(struct lowering *lowering, const char *name, int depth) {
+    const struct function *function = map_get_text(&lowering->functions, name);
+    if (!function || depth > DEEPEST_NESTING)
+        return 0;
+    size_t *size = &lowering->sizes[function - lowering->plan->engine->model.functions.items];
+    if (*size)
+        return *size;
+    size_t total = *size = function->graph->nodes.count + 1;
+    for (size_t i = 0; i < function->graph->nodes.count; i++) {
+        const Pb__NodeDef *node = function->graph->nodes.items[i]->definition;
+        total += node ? inlined_size(lowering, node->op, depth + 1) : 0;
+        for (size_t k = 0; node && k < node->n_attr; k++) {
+            const Pb__AttrValue *attr = node->attr[k]->value;
+            const int kind = attr ? (int)attr->kind_case : 0;
+            if (kind == PB__ATTR_VALUE__KIND_FUNC)
+                total += inlined_size(lowering, attr->func->name, depth + 1);
+            for (size_t f = 0; kind == PB__ATTR_VALUE__KIND_LIST && f < attr->list->n_func; f++)
+                total += inlined_size(lowering, attr->list->func[f]->name, depth + 1);
+        }
+    }
+    return *size = MIN(total, MOST_TASKS + 1);
+}
+
 static bool check_call(const struct scope *scope, const struct inlining *inlining) {
     const Pb__OpDef *signature = inlining->function->definition->signature;
     struct error *error = scope->lowering->error;
@@ -218,6 +242,11 @@ static bool check_call(const struct scope *scope, const struct inlining *inlinin
             return FAIL_TASK(inlining->caller, error, "the function '%s' is recursive",
                              signature->name);
     }
+    if (!scope->outer)
+        scope->lowering->inlined += inlined_size(scope->lowering, signature->name, 0);
+    if (scope->lowering->inlined > MOST_TASKS)
+        return FAIL_TASK(inlining->caller, error,
+                         "with its functions inlined, the graph has over %d nodes", MOST_TASKS);
     if (scope->depth == DEEPEST_NESTING)
         return FAIL_TASK(inlining->caller, error, "calls are nested over %d deep", DEEPEST_NESTING);
     return signature->n_input_arg == inlining->argument_count ||
@@ -341,7 +370,8 @@ bool plan_lower(struct plan *plan, struct error *error) {
     struct model *model = &plan->engine->model;
     struct lowering lowering = {.plan = plan, .error = error};
     struct scope scope = {.lowering = &lowering, .graph = model->graph, .prefix = ""};
-    bool ok = true;
+    lowering.sizes = arena_array(&plan->arena, model->functions.count, sizeof(size_t), error);
+    bool ok = lowering.sizes != NULL;
     for (size_t i = 0; ok && i < model->functions.count; i++)
         ok = map_put_text(&lowering.functions, model->functions.items[i].graph->name,
                           &model->functions.items[i], error);

@@ -1,5 +1,4 @@
-/* Turns the nodes that a step needs into tasks. lower.c prunes and inlines; lower_flow.c has the
- * rest. */
+/* Turns a step's nodes into tasks. lower.c prunes and inlines; lower_flow.c has the rest. */
 #pragma once
 
 #include "engine/plan.h"
@@ -8,6 +7,8 @@ struct lowering {
     struct plan *plan;
     struct map functions; /* by name, to a `struct function` */
     struct map feeds;     /* by NODE:SLOT, to their tasks */
+    size_t *sizes;        /* by function: its nodes once it is inlined, or 0 until that is known */
+    size_t inlined;       /* their sum over the outermost calls */
     struct map unsupported_ops;
     ARRAY(const struct task *) unsupported; /* the first of each op */
     ARRAY(const struct task *) unfed;
@@ -23,14 +24,12 @@ struct scope {
     int depth;
     const struct port *arguments;
     size_t argument_count;
-    struct task
-        *gate; /* what has no input from within the function waits for this, and dies with it */
+    struct task *gate; /* what has no input from within waits for this, and dies with it */
     struct task **tasks; /* by the position of their nodes */
     ARRAY(const struct node *) reached;
 };
 
-/* A task named PARENT/ROLE that no observer sees. Any of these takes NULL for an earlier failure.
- */
+/* A task named PARENT/ROLE that no observer sees. All three take NULL for an earlier failure. */
 struct task *add_plumbing(const struct scope *scope, const struct task *parent, const char *role,
                           const char *op, size_t output_count);
 bool add_input(const struct scope *scope, struct task *task, struct task *source, size_t slot);

@@ -23,8 +23,7 @@ enum {
     TYPES_NUMBER = TYPES_REAL | TYPES_COMPLEX,
 };
 
-/* Sets of inputs have a bit for each, from the lowest. The highest stands for all the later ones.
- */
+/* Sets of inputs have a bit for each, from the lowest. The highest stands for all later ones. */
 #define ALL_INPUTS UINT32_MAX
 #define FIRST_INPUTS(count) ((1u << (count)) - 1)
 #define INPUT(number) (1u << (number))

@@ -71,8 +71,7 @@ struct observer {
                 const struct ndarray *value, struct error *error);
 };
 
-/* Names all unsupported ops at once (FAULT_UNREADABLE), or else all missing feeds (FAULT_MISSING).
- */
+/* Names every unsupported op (FAULT_UNREADABLE), or else every missing feed (FAULT_MISSING). */
 struct plan *plan_new(struct engine *engine, const struct plan_request *request,
                       struct error *error);
 
