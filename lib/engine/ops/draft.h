@@ -17,6 +17,9 @@ static inline struct chars chars_after(struct chars text, size_t count) {
     return (struct chars){text.start + count, text.size - count};
 }
 
+/* The arguments for "%.*s" in a message. */
+#define CHARS_SHOWN(text) (int)MIN((text).size, 200), (text).start
+
 /* Where the other first starts, or the size if it is absent. */
 size_t chars_find(struct chars text, struct chars wanted);
 
