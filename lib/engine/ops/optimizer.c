@@ -129,7 +129,7 @@ static bool take_settings(struct op_call *call, struct update *update) {
     char *next = (char *)&update->settings;
     for (size_t i = rule->slots; i < call->input_count; i++) {
         const struct ndarray *setting = call->inputs[i];
-        if (i == rule->gradient || (call->op->form == SPARSE && i == rule->gradient + 1))
+        if (i == rule->gradient || (update->shared.is_sparse && i == rule->gradient + 1))
             continue;
         if (!call_check_rank(call, setting, 0, "a setting") ||
             !(rule->counts_steps && i == call->input_count - 1
@@ -142,7 +142,7 @@ static bool take_settings(struct op_call *call, struct update *update) {
     if (!rule->find_fault)
         return true;
     convert_elements(DTYPE(FLOAT64), reals, dtype, &update->settings, MOST_SETTINGS);
-    const char *fault = rule->find_fault(reals, update->shared.option);
+    const char *fault = rule->find_fault(reals, &update->shared);
     return REQUIRE(call, !fault, "%s", fault);
 }
 
@@ -161,11 +161,12 @@ static bool apply(struct op_call *call) {
         .shared = {.dtype = working_dtype(gradient->dtype),
                    .stored = gradient->dtype,
                    .settings = &update.settings,
-                   .option = rule->option && attr_bool(call, rule->option, rule->option_default)},
+                   .option = rule->option && attr_bool(call, rule->option, rule->option_default),
+                   .is_sparse = call->op->form == SPARSE},
         .settings.doubles = {0}};
     return call_check_dtype(call, gradient, rule->types, "the gradient") &&
            take_settings(call, &update) && take_slots(call, &update) &&
-           (call->op->form == SPARSE ? update_rows(call, &update) : update_all(call, &update)) &&
+           (update.shared.is_sparse ? update_rows(call, &update) : update_all(call, &update)) &&
            call_return_variable(call);
 }
 

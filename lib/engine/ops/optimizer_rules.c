@@ -50,6 +50,7 @@ static inline double as_stored(const struct dtype *dtype, double value) {
 #define SQUARE(x) STORED((x) * (x))
 #define MOVED(mean, towards, decay) STORED((mean) + ((towards) - (mean)) * (1 - (decay)))
 #define MIXED(mean, with, decay) STORED((mean) * (decay) + (with) * (1 - (decay)))
+#define AVERAGED(...) (own.is_sparse ? MIXED(__VA_ARGS__) : MOVED(__VA_ARGS__))
 
 /* These keep a NaN in their first argument. */
 #define SIGN(x) ((x) > 0 ? 1 : (x) < 0 ? -1 : (x))
@@ -155,9 +156,9 @@ VECTORIZED static void proximal_adagrad(const struct stretch *stretch) {
     });
 }
 
-static const char *find_penalty_fault(const double *settings, bool allows_no_rate) {
+static const char *find_penalty_fault(const double *settings, const struct stretch *stretch) {
     enum { RATE, L1, L2 };
-    if (!(settings[RATE] > 0 || (allows_no_rate && settings[RATE] == 0)))
+    if (!(settings[RATE] > 0 || (stretch->option && settings[RATE] == 0)))
         return "the learning rate must be positive";
     return settings[L1] >= 0 && settings[L2] >= 0 ? NULL : "l1 and l2 must be at least 0";
 }
@@ -192,7 +193,7 @@ const struct optimizer_rule adadelta_rule = {adadelta, 3, 6, .types = TYPES_INEX
 VECTORIZED static void rms_prop(const struct stretch *stretch) {
     enum { VAR, SQUARES, SPEED, SLOTS, RATE = 0, RHO, MOMENTUM, EPSILON };
     EACH_NUMBER({
-        s[SQUARES] = MOVED(s[SQUARES], SQUARE(g), k[RHO]);
+        s[SQUARES] = AVERAGED(s[SQUARES], SQUARE(g), k[RHO]);
         s[SPEED] = s[SPEED] * k[MOMENTUM] + g * k[RATE] / sqrt(s[SQUARES] + k[EPSILON]);
         s[VAR] -= s[SPEED];
     });
@@ -203,8 +204,8 @@ const struct optimizer_rule rms_prop_rule = {rms_prop, 3, 7, .types = TYPES_INEX
 VECTORIZED static void centered_rms_prop(const struct stretch *stretch) {
     enum { VAR, MEAN, SQUARES, SPEED, SLOTS, RATE = 0, RHO, MOMENTUM, EPSILON };
     EACH_NUMBER({
-        s[SQUARES] = MOVED(s[SQUARES], SQUARE(g), k[RHO]);
-        s[MEAN] = MOVED(s[MEAN], g, k[RHO]);
+        s[SQUARES] = AVERAGED(s[SQUARES], SQUARE(g), k[RHO]);
+        s[MEAN] = AVERAGED(s[MEAN], g, k[RHO]);
         s[SPEED] =
             s[SPEED] * k[MOMENTUM] + g * k[RATE] / sqrt(s[SQUARES] - SQUARE(s[MEAN]) + k[EPSILON]);
         s[VAR] -= s[SPEED];
@@ -214,18 +215,21 @@ VECTORIZED static void centered_rms_prop(const struct stretch *stretch) {
 const struct optimizer_rule centered_rms_prop_rule = {centered_rms_prop, 4, 8,
                                                       .types = TYPES_INEXACT};
 
-/* The first version has its power where the second has its shrinkage. */
+/* The second version has a shrinkage before its power. */
+enum { FTRL_POWER = 3, SHRINKAGE = 3 };
+
 static inline void ftrl(const struct stretch *stretch, bool shrinks) {
-    enum { VAR, SQUARES, LINEAR, SLOTS, RATE = 0, L1, L2, SHRINKAGE };
+    enum { VAR, SQUARES, LINEAR, SLOTS, RATE = 0, L1, L2 };
     EACH_REAL({
-        const number power = -k[SHRINKAGE + shrinks], squares = s[SQUARES] + SQUARE(g);
+        const number power = -k[FTRL_POWER + shrinks], squares = s[SQUARES] + SQUARE(g);
         const number before = 2 * power == 1 ? sqrt(s[SQUARES]) : pow(s[SQUARES], power);
         const number after = 2 * power == 1 ? sqrt(squares) : pow(squares, power);
         const number scale = own.option ? k[RATE] : 1, divisor = own.option ? 1 : k[RATE];
         const number pull = shrinks ? g + 2 * k[SHRINKAGE] * s[VAR] : g, l1 = k[L1] * scale;
         s[LINEAR] += pull * scale - (after - before) / divisor * s[VAR];
-        s[VAR] = fabs(s[LINEAR]) > l1
-                     ? (l1 * SIGN(s[LINEAR]) - s[LINEAR]) / (after / divisor + 2 * k[L2] * scale)
+        const number excess = fabs(s[LINEAR]) <= l1 ? 0 : s[LINEAR] - l1 * SIGN(s[LINEAR]);
+        s[VAR] = own.is_sparse || fabs(s[LINEAR]) > l1
+                     ? -excess / (after / divisor + 2 * k[L2] * scale)
                      : 0;
         s[SQUARES] = squares;
     });
@@ -239,17 +243,19 @@ static void ftrl_v2(const struct stretch *stretch) {
     ftrl(stretch, true);
 }
 
-static const char *find_power_fault(const double *settings, bool option, double power) {
-    return power <= 0 ? find_penalty_fault(settings, option) : "lr_power must be at most 0";
+/* TensorFlow checks the settings of only the sparse ops. */
+static const char *find_ftrl_fault(const double *settings, const struct stretch *stretch) {
+    if (!stretch->is_sparse)
+        return NULL;
+    return settings[FTRL_POWER] <= 0 ? find_penalty_fault(settings, stretch)
+                                     : "lr_power must be at most 0";
 }
 
-static const char *find_ftrl_fault(const double *settings, bool option) {
-    return find_power_fault(settings, option, settings[3]);
-}
-
-static const char *find_ftrl_v2_fault(const double *settings, bool option) {
-    return settings[3] >= 0 ? find_power_fault(settings, option, settings[4])
-                            : "l2_shrinkage must be at least 0";
+static const char *find_ftrl_v2_fault(const double *settings, const struct stretch *stretch) {
+    if (stretch->is_sparse && !(settings[SHRINKAGE] >= 0))
+        return "l2_shrinkage must be at least 0";
+    return find_ftrl_fault(
+        (double[]){settings[0], settings[1], settings[2], settings[FTRL_POWER + 1]}, stretch);
 }
 
 const struct optimizer_rule ftrl_rule = {

@@ -14,6 +14,7 @@ struct stretch {
     const void *settings; /* MOST_SETTINGS of them, in the order of the inputs */
     int64_t count;
     bool option;
+    bool is_sparse; /* TensorFlow then treats NaN and Inf differently in a few rules */
 };
 
 /* An op's inputs are the slots, and then the settings with the gradient somewhere among them. */
@@ -25,7 +26,7 @@ struct optimizer_rule {
     bool option_default;
     bool counts_steps; /* its last setting is an integer */
     /* What is wrong with the settings, or NULL. May be NULL. */
-    const char *(*find_fault)(const double *settings, bool option);
+    const char *(*find_fault)(const double *settings, const struct stretch *stretch);
 };
 
 extern const struct optimizer_rule ada_max_rule, adadelta_rule, adagrad_rule, adagrad_da_rule,

@@ -173,3 +173,14 @@ void philox_draw(struct op_call *call, struct draw *draw) {
     const int64_t per_part = PART_BLOCKS * numbers_per_block(draw->result->dtype);
     call_parallel(call, (draw->result->size + per_part - 1) / per_part, draw_part, draw);
 }
+
+void philox_draw_pair(struct philox stream, enum distribution distribution, double pair[2]) {
+    uint32_t words[BLOCK_WORDS];
+    union batch batch;
+    philox_generate(stream, words, 1);
+    if (distribution == NORMAL)
+        make_normals(DTYPE(FLOAT64), words, 2, &batch);
+    else
+        make_uniforms(DTYPE(FLOAT64), words, 2, &batch);
+    memcpy(pair, batch.doubles, 2 * sizeof *pair);
+}

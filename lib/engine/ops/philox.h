@@ -43,3 +43,10 @@ struct draw {
 };
 
 void philox_draw(struct op_call *call, struct draw *draw);
+
+/* The UNIFORM or NORMAL numbers of one block. */
+void philox_draw_pair(struct philox stream, enum distribution distribution, double pair[2]);
+
+/* One sample. TensorFlow draws these as float64, whatever the dtypes. */
+double philox_gamma(struct philox stream, double alpha);
+double philox_poisson(struct philox stream, double rate);

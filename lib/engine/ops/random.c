@@ -76,8 +76,9 @@ static bool open_key(struct op_call *call, size_t at, uint64_t blocks, struct ph
            read_words(call, call->inputs[at + 1], "the counter", 2, stream);
 }
 
-static bool open_variable(struct op_call *call, size_t at, uint64_t blocks, struct philox *stream) {
-    struct ndarray *state = call_update_variable(call, at);
+static bool open_generator(struct op_call *call, size_t at, uint64_t blocks,
+                           struct philox *stream) {
+    struct ndarray *state = check_algorithm(call, at + 1) ? call_update_variable(call, at) : NULL;
     if (!state || !REQUIRE(call, ndarray_is(state, DT_INT64) && state->size >= 3,
                            "a generator's state must be at least 3 of int64"))
         return false;
@@ -86,14 +87,8 @@ static bool open_variable(struct op_call *call, size_t at, uint64_t blocks, stru
     return true;
 }
 
-static bool open_generator(struct op_call *call, size_t at, uint64_t blocks,
-                           struct philox *stream) {
-    return check_algorithm(call, at + 1) && open_variable(call, at, blocks, stream);
-}
-
 static const struct source node = {open_node, 0, false}, seed = {open_seed, 1, false},
-                           key = {open_key, 3, false}, variable = {open_variable, 1, true},
-                           generator = {open_generator, 2, true};
+                           key = {open_key, 3, false}, generator = {open_generator, 2, true};
 
 static bool open_stream(struct op_call *call, size_t at, uint64_t blocks, struct philox *stream) {
     return ((const struct source *)call->op->aid)->open(call, at, blocks, stream);
@@ -148,6 +143,48 @@ static bool draw_between(struct op_call *call) {
     draw.range = (uint64_t)end - (uint64_t)lowest;
     philox_draw(call, &draw);
     return true;
+}
+
+enum family { GAMMA, POISSON };
+
+/* A stateless op's shape already ends with that of the parameters, which are the last input. */
+static bool find_sample_shape(struct op_call *call, const struct ndarray *parameters,
+                              struct extents *shape) {
+    if (!call_extents(call, call->inputs[0], "the shape", shape))
+        return false;
+    const int leading = shape->rank - (call->op->aid == &node ? 0 : parameters->rank);
+    const size_t bytes = (size_t)parameters->rank * sizeof *shape->dims;
+    if (call->op->aid != &node)
+        return REQUIRE(call,
+                       leading >= 0 && !memcmp(shape->dims + leading, parameters->dims, bytes),
+                       "the shape must end with %s", SHAPE_TEXT(parameters));
+    if (leading + parameters->rank > MAX_RANK)
+        return REFUSE(call, "the result would have too many axes");
+    memcpy(shape->dims + leading, parameters->dims, bytes);
+    shape->rank += parameters->rank;
+    return true;
+}
+
+static bool draw_for_parameters(struct op_call *call) {
+    struct ndarray *given = call->inputs[call->input_count - 1];
+    const struct ndarray *parameters = call_cast(call, given, DTYPE(FLOAT64));
+    struct extents shape;
+    struct philox stream;
+    if (!parameters || !find_sample_shape(call, parameters, &shape))
+        return false;
+    struct ndarray *result = call_array(call, DTYPE(FLOAT64), shape.rank, shape.dims);
+    if (!result || !open_stream(call, 1, blocks_for(result->size), &stream))
+        return false;
+    for (int64_t which = 0; which < parameters->size; which++) {
+        for (int64_t i = which; i < result->size; i += parameters->size) {
+            ((double *)result->data)[i] = (call->op->form == GAMMA ? philox_gamma : philox_poisson)(
+                stream, ((const double *)parameters->data)[which]);
+            stream = philox_skip(stream, RESERVED_BLOCKS);
+        }
+    }
+    return call_return_as(call, 0, result,
+                          call->op->form == GAMMA ? given->dtype
+                                                  : attr_dtype(call, "dtype", DT_INT64));
 }
 
 static bool shuffle(struct op_call *call) {
@@ -205,8 +242,7 @@ static bool draw_classes(struct op_call *call) {
         !REQUIRE(call, logits->dims[1], "there are no classes"))
         return false;
     const int64_t rows = logits->dims[0], classes = logits->dims[1];
-    const int64_t reserved = (samples + BLOCK_WORDS - 1) / BLOCK_WORDS * BLOCK_WORDS *
-                             (1 + ndarray_is(logits, DT_FLOAT64));
+    const int64_t reserved = 2 * ((samples + BLOCK_WORDS - 1) / BLOCK_WORDS * BLOCK_WORDS);
     struct ndarray *result = call_array(call, DTYPE(INT64), 2, (int64_t[]){rows, samples});
     double *totals = call_scratch(call, rows ? classes : 0, sizeof *totals);
     if (!result || !totals || !open_stream(call, 2, blocks_for(rows * reserved), &reader.stream))
@@ -252,6 +288,9 @@ static bool skip(struct op_call *call) {
 /* An op's source, and the number of its inputs. */
 #define FROM(source, count) .aid = &(source), .inputs = (count), .outputs = 1
 #define BOUNDED_FROM(source, count) FROM(source, count), .alike = 3u << ((count)-2)
+#define SAMPLES(family, source, count)                                                     \
+    draw_for_parameters, FROM(source, count), .form = (family), .alike = INPUT((count)-1), \
+                                              .types = TYPES_REAL
 #define OF_LOGITS .alike = INPUT(0), .types = TYPES_FLOAT
 #define ADVANCES .references = INPUT(0), .has_effect = true
 
@@ -259,13 +298,14 @@ const struct op_family random_ops = {
     "Random numbers",
     (const struct op[]){
         {"Multinomial", draw_classes, FROM(node, 2), OF_LOGITS},
+        {"RandomGamma", SAMPLES(GAMMA, node, 2)},
+        {"RandomPoissonV2", SAMPLES(POISSON, node, 2)},
         {"RandomShuffle", shuffle, FROM(node, 1)},
         {"RandomStandardNormal", draw_floats, FROM(node, 1), .form = NORMAL},
         {"RandomUniform", draw_floats, FROM(node, 1), .form = UNIFORM},
         {"RandomUniformInt", draw_between, BOUNDED_FROM(node, 3)},
         {"RngReadAndSkip", skip, .inputs = 3, .outputs = 1, ADVANCES},
         {"RngSkip", skip, .inputs = 3, ADVANCES},
-        {"StatefulStandardNormal", draw_floats, FROM(variable, 2), .form = NORMAL, ADVANCES},
         {"StatefulStandardNormalV2", draw_floats, FROM(generator, 3), .form = NORMAL, ADVANCES},
         {"StatefulTruncatedNormal", draw_floats, FROM(generator, 3), .form = TRUNCATED_NORMAL,
          ADVANCES},
@@ -273,11 +313,14 @@ const struct op_family random_ops = {
         {"StatefulUniformFullInt", draw_bits, FROM(generator, 3), ADVANCES},
         {"StatefulUniformInt", draw_between, BOUNDED_FROM(generator, 5), ADVANCES},
         {"StatelessMultinomial", draw_classes, FROM(seed, 3), OF_LOGITS},
+        {"StatelessRandomGammaV2", SAMPLES(GAMMA, seed, 3)},
+        {"StatelessRandomGammaV3", SAMPLES(GAMMA, key, 5)},
         {"StatelessRandomGetAlg", give_algorithm, .outputs = 1},
         {"StatelessRandomGetKeyCounter", give_key_and_counter, .inputs = 1, .outputs = 2},
         {"StatelessRandomGetKeyCounterAlg", give_key_and_counter, .inputs = 1, .outputs = 3},
         {"StatelessRandomNormal", draw_floats, FROM(seed, 2), .form = NORMAL},
         {"StatelessRandomNormalV2", draw_floats, FROM(key, 4), .form = NORMAL},
+        {"StatelessRandomPoisson", SAMPLES(POISSON, seed, 3)},
         {"StatelessRandomUniform", draw_floats, FROM(seed, 2), .form = UNIFORM},
         {"StatelessRandomUniformFullInt", draw_bits, FROM(seed, 2)},
         {"StatelessRandomUniformFullIntV2", draw_bits, FROM(key, 4)},
