@@ -1,5 +1,6 @@
 /* The convolutions and their gradients, from their attributes to a convolver. */
 #include "engine/ops/convolver.h"
+#include "engine/ops/morphology.h"
 
 /* A form is a goal and some of these. */
 enum {
@@ -145,28 +146,29 @@ static bool extract_patches(struct op_call *call) {
     return call_return(call, 0, output);
 }
 
-#define FORWARD .inputs = 2, .outputs = 1, .alike = ALL_INPUTS, .types = TYPES_REAL
-#define BACKWARD(which, flags)                                                      \
-    convolve_fixed_rank,                                                            \
-        .inputs = 3, .outputs = 1, .types = TYPES_REAL,                             \
-        .alike = (flags)&TAKES_SHAPE ? ~INPUT((which) == FIND_FILTER) : ALL_INPUTS, \
-        .form = (which) | (flags)
+#define ON(count, which) .inputs = (count), .outputs = 1, .alike = (which), .types = TYPES_REAL
+#define ALIKE(count) ON(count, ALL_INPUTS)
+#define TO_INPUT(flags) ON(3, ~INPUT(0)), .form = FIND_INPUT | TAKES_SHAPE | (flags)
+#define TO_FILTER(flags) ON(3, ~INPUT(1)), .form = FIND_FILTER | TAKES_SHAPE | (flags)
 
 const struct op_family convolution_ops = {
     "Convolution",
     (const struct op[]){
-        {"Conv", convolve_any_rank, FORWARD},
-        {"Conv2D", convolve_fixed_rank, FORWARD},
-        {"Conv2DBackpropFilter", BACKWARD(FIND_FILTER, TAKES_SHAPE)},
-        {"Conv2DBackpropFilterV2", BACKWARD(FIND_FILTER, 0)},
-        {"Conv2DBackpropInput", BACKWARD(FIND_INPUT, TAKES_SHAPE)},
-        {"Conv2DBackpropInputV2", BACKWARD(FIND_INPUT, 0)},
-        {"Conv3D", convolve_fixed_rank, FORWARD, .form = OF_VOLUMES},
-        {"Conv3DBackpropFilterV2", BACKWARD(FIND_FILTER, OF_VOLUMES | TAKES_SHAPE)},
-        {"Conv3DBackpropInputV2", BACKWARD(FIND_INPUT, OF_VOLUMES | TAKES_SHAPE)},
-        {"DepthwiseConv2dNative", convolve_fixed_rank, FORWARD, .form = DEPTHWISE},
-        {"DepthwiseConv2dNativeBackpropFilter", BACKWARD(FIND_FILTER, DEPTHWISE | TAKES_SHAPE)},
-        {"DepthwiseConv2dNativeBackpropInput", BACKWARD(FIND_INPUT, DEPTHWISE | TAKES_SHAPE)},
+        {"Conv", convolve_any_rank, ALIKE(2)},
+        {"Conv2D", convolve_fixed_rank, ALIKE(2)},
+        {"Conv2DBackpropFilter", convolve_fixed_rank, TO_FILTER(0)},
+        {"Conv2DBackpropFilterV2", convolve_fixed_rank, ALIKE(3), .form = FIND_FILTER},
+        {"Conv2DBackpropInput", convolve_fixed_rank, TO_INPUT(0)},
+        {"Conv2DBackpropInputV2", convolve_fixed_rank, ALIKE(3), .form = FIND_INPUT},
+        {"Conv3D", convolve_fixed_rank, ALIKE(2), .form = OF_VOLUMES},
+        {"Conv3DBackpropFilterV2", convolve_fixed_rank, TO_FILTER(OF_VOLUMES)},
+        {"Conv3DBackpropInputV2", convolve_fixed_rank, TO_INPUT(OF_VOLUMES)},
+        {"DepthwiseConv2dNative", convolve_fixed_rank, ALIKE(2), .form = DEPTHWISE},
+        {"DepthwiseConv2dNativeBackpropFilter", convolve_fixed_rank, TO_FILTER(DEPTHWISE)},
+        {"DepthwiseConv2dNativeBackpropInput", convolve_fixed_rank, TO_INPUT(DEPTHWISE)},
+        {"Dilation2D", morphology_dilate, ALIKE(2), .form = FIND_OUTPUT},
+        {"Dilation2DBackpropFilter", morphology_dilate, ALIKE(3), .form = FIND_FILTER},
+        {"Dilation2DBackpropInput", morphology_dilate, ALIKE(3), .form = FIND_INPUT},
         {"ExtractImagePatches", extract_patches, .inputs = 1, .outputs = 1},
         {"ExtractVolumePatches", extract_patches, .inputs = 1, .outputs = 1, .form = OF_VOLUMES},
         {0},

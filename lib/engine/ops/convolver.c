@@ -1,6 +1,10 @@
 /* Chooses the method for a convolution, and shares its pixels among threads. */
 #include "engine/ops/convolver.h"
 
+#include <math.h>
+
+#include "engine/strided.h"
+
 struct division {
     const struct convolver *convolver;
     int64_t pixels, part_size;
@@ -26,12 +30,66 @@ static void run_part(void *context, int64_t part, unsigned thread) {
     convolver.method(&convolver, first, end, division->scratch + thread * division->scratch_bytes);
 }
 
+/* With strides of 1, the input's gradient is a convolution of the output's, by a mirrored filter.
+ */
+static struct convolver mirror_of(const struct convolver *convolver) {
+    const struct sliding *sliding = &convolver->sliding;
+    struct convolver mirror = *convolver;
+    mirror.goal = FIND_OUTPUT;
+    mirror.input = convolver->output;
+    mirror.output = convolver->input;
+    mirror.group_inputs = convolver->group_outputs;
+    mirror.group_outputs = convolver->group_inputs;
+    mirror.sliding.channels = convolver_outputs(convolver);
+    for (int axis = 0; axis < SPATIAL_AXES; axis++) {
+        mirror.sliding.in[axis] = sliding->out[axis];
+        mirror.sliding.out[axis] = sliding->in[axis];
+        mirror.sliding.before[axis] =
+            (sliding->taps[axis] - 1) * sliding->dilations[axis] - sliding->before[axis];
+    }
+    return mirror;
+}
+
+static bool can_mirror(const struct convolver *convolver, const struct convolver *mirror) {
+    const struct sliding *sliding = &convolver->sliding;
+    const int64_t size = convolver_patch_size(convolver) * convolver_outputs(convolver);
+    bool can = volume_of(sliding->in) <= 2 * volume_of(sliding->out);
+    for (int axis = 0; axis < SPATIAL_AXES; axis++)
+        can &= sliding->strides[axis] == 1;
+    can = can && convolver_suits_direct(mirror);
+    /* The mirror has padding, whose zeros would make NaN of an infinity. */
+    for (int64_t i = 0; can && i < size; i++)
+        can = isfinite(((const float *)convolver->filter)[i]);
+    return can;
+}
+
+static bool mirror_filter(struct op_call *call, struct convolver *mirror) {
+    const int64_t rows = mirror->group_inputs, columns = mirror->group_outputs;
+    const int64_t dims[] = {volume_of(mirror->sliding.taps), rows, columns};
+    const struct strides from = {(dims[0] - 1) * rows * columns, {-rows * columns, 1, rows}};
+    const struct ndarray *filter = call_array(call, mirror->dtype, 3, dims);
+    struct strides to;
+    if (!filter)
+        return false;
+    strides_of(&to, 3, dims);
+    copy_strided(filter->data, &to, mirror->filter, &from, 3, dims, mirror->dtype->width);
+    mirror->filter = filter->data;
+    return true;
+}
+
 static bool choose_method(struct op_call *call, struct convolver *convolver) {
     if (convolver->groups > 1 && convolver->group_inputs == 1) {
         convolver_use_depthwise(convolver);
         return true;
     }
-    return convolver_use_patches(call, convolver);
+    if (convolver->goal != FIND_INPUT)
+        return convolver_suits_direct(convolver) ? convolver_use_direct(call, convolver)
+                                                 : convolver_use_patches(call, convolver);
+    const struct convolver mirror = mirror_of(convolver);
+    if (!can_mirror(convolver, &mirror))
+        return convolver_use_patches(call, convolver);
+    *convolver = mirror;
+    return mirror_filter(call, convolver) && convolver_use_direct(call, convolver);
 }
 
 bool convolver_run(struct op_call *call, struct convolver *convolver) {

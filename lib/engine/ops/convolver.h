@@ -35,6 +35,10 @@ bool convolver_run(struct op_call *call, struct convolver *convolver);
 /* Each of these sets the method. The first serves any convolution. */
 bool convolver_use_patches(struct op_call *call, struct convolver *convolver);
 void convolver_use_depthwise(struct convolver *convolver);
+bool convolver_use_direct(struct op_call *call, struct convolver *convolver);
+
+/* Whether the direct method is the fastest. It cannot find an input. */
+bool convolver_suits_direct(const struct convolver *convolver);
 
 /* Copies a group's patch for each pixel of a range, with zeros for padding. It takes any dtype. */
 void convolver_gather(const struct convolver *convolver, int64_t group, int64_t first, int64_t end,

@@ -1,5 +1,4 @@
 /* The largest and the mean of each window, and their gradients. */
-#include <float.h>
 #include <math.h>
 
 #include "engine/ops/sliding.h"
@@ -28,7 +27,7 @@ struct pooling {
     const void *input, *output, *gradient;
     void *result;
     int64_t *places;
-    double lowest; /* the op's dtype's */
+    double lowest; /* the largest of nothing */
     int64_t pixels, part_size, most_sources;
     char *scratch;
     size_t scratch_bytes;
@@ -36,6 +35,7 @@ struct pooling {
 
 /* ---- What is done for one window */
 
+/* As in TensorFlow, a NaN is passed over. */
 VECTORIZED static void take_largest(const struct pooling *pooling, const struct cover *cover) {
     const int64_t channels = pooling->sliding.channels;
     WITH_REAL(pooling->dtype, {
@@ -45,7 +45,7 @@ VECTORIZED static void take_largest(const struct pooling *pooling, const struct 
         for (int64_t i = 0; i < cover->count; i++) {
             const real *x = (const real *)pooling->input + cover->sources[i];
             for (int64_t c = 0; c < channels; c++)
-                best[c] = x[c] > best[c] || isnan(x[c]) ? x[c] : best[c];
+                best[c] = x[c] > best[c] ? x[c] : best[c];
         }
     });
 }
@@ -102,7 +102,7 @@ static void take_chosen(const struct pooling *pooling, const struct cover *cover
     choose(pooling, cover);
     memcpy((char *)pooling->result + cover->target * width, cover->best,
            (size_t)(channels * width));
-    for (int64_t c = 0; c < channels; c++)
+    for (int64_t c = 0; pooling->places && c < channels; c++)
         pooling->places[cover->target + c] = cover->sources[cover->choices[c]] + c;
 }
 
@@ -220,23 +220,13 @@ static bool find_lists(struct op_call *call, struct window_lists *lists) {
     return lists->taps && lists->strides;
 }
 
-static double lowest_of(const struct dtype *dtype) {
-    switch (dtype->number) {
-    case DT_FLOAT16: return -0x1.ffcp15;
-    case DT_BFLOAT16: return -0x1.fep127;
-    case DT_FLOAT32: return -FLT_MAX;
-    case DT_FLOAT64: return -DBL_MAX;
-    default: return dtype->class == CLASS_SIGNED ? -ldexp(1, 8 * dtype->width - 1) : 0;
-    }
-}
-
 static bool prepare(struct op_call *call, struct pooling *pooling, const struct dtype *dtype,
                     bool lists_shape) {
     struct sliding *sliding = &pooling->sliding;
     struct window_lists lists;
     struct extents shape;
     pooling->dtype = sliding_dtype(dtype);
-    pooling->lowest = lowest_of(dtype);
+    pooling->lowest = call->op->form & OF_VOLUMES ? -HUGE_VAL : sliding_lowest(dtype);
     return sliding_shape(call, 0, lists_shape, &shape) && find_lists(call, &lists) &&
            sliding_begin(call, sliding, call->op->form & OF_VOLUMES ? 5 : 4, &shape) &&
            sliding_take(call, sliding, lists.taps, lists.tap_count, "ksize", sliding->taps) &&
@@ -275,9 +265,8 @@ static bool pool_channels(struct op_call *call, const struct window_lists *lists
                                           .out = {1, 1, 1}, .taps = {1, 1, run},
                                           .strides = {1, 1, 1}, .dilations = {1, 1, 1}},
                               .dtype = values->dtype,
-                              .visit = take_largest,
-                              .input = values->data,
-                              .lowest = -HUGE_VAL};
+                              .visit = take_chosen,
+                              .input = values->data};
     const int64_t shape[] = {dims[0], dims[1], dims[2], dims[3] / run};
     return call_return_as(call, 0, call_reshape(call, pool(call, &pooling), 4, shape),
                           input->dtype);

@@ -1,5 +1,8 @@
 #include "engine/ops/sliding.h"
 
+#include <float.h>
+#include <math.h>
+
 #include "engine/strided.h"
 
 enum { LARGEST_RANK = SPATIAL_AXES + 2 };
@@ -115,6 +118,16 @@ bool sliding_finish(struct op_call *call, struct sliding *sliding) {
 const struct dtype *sliding_dtype(const struct dtype *given) {
     return given->class == CLASS_FLOAT && given->width <= sizeof(float) ? DTYPE(FLOAT32)
                                                                         : DTYPE(FLOAT64);
+}
+
+double sliding_lowest(const struct dtype *dtype) {
+    switch (dtype->number) {
+    case DT_FLOAT16: return -0x1.ffcp15;
+    case DT_BFLOAT16: return -0x1.fep127;
+    case DT_FLOAT32: return -FLT_MAX;
+    case DT_FLOAT64: return -DBL_MAX;
+    default: return dtype->class == CLASS_SIGNED ? -ldexp(1, 8 * dtype->width - 1) : 0;
+    }
 }
 
 static void lay_out(const struct sliding *sliding, const int64_t *spatial, int64_t channels,

@@ -34,6 +34,9 @@ bool sliding_finish(struct op_call *call, struct sliding *sliding);
 /* The dtype that loops compute in: float32 for it and narrower floats, otherwise float64. */
 const struct dtype *sliding_dtype(const struct dtype *given);
 
+/* The dtype's least finite value, which is TensorFlow's largest of nothing. */
+double sliding_lowest(const struct dtype *dtype);
+
 /* Runs the statements with `real` as that dtype. */
 #define WITH_REAL(dtype, ...)                \
     do {                                     \
