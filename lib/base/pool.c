@@ -84,6 +84,11 @@ static void start_worker(struct pool *pool) {
         pool->threads = pool->started; /* the threads there are will do the work */
 }
 
+void pool_start(struct pool *pool, unsigned threads) {
+    while (pool->started < threads && pool->started < pool->threads)
+        start_worker(pool);
+}
+
 void pool_submit(struct pool *pool, struct job *job) {
     job->next = NULL;
     job->busy = true;

@@ -20,6 +20,9 @@ struct job {
 struct pool *pool_new(unsigned threads, struct error *error);
 void pool_submit(struct pool *pool, struct job *job);
 
+/* For jobs that are worth a thread each: has that many threads now, counting the owner's. */
+void pool_start(struct pool *pool, unsigned threads);
+
 /* Returns when the job has run; at once if it was never submitted. */
 void pool_wait(struct pool *pool, struct job *job);
 

@@ -201,6 +201,7 @@ void call_parallel(struct op_call *call, int64_t count,
     const int64_t threads = MIN(call->runtime->threads, count);
     struct share shares[MAX_THREADS];
     atomic_int_fast64_t next = 0;
+    pool_start(call->runtime->pool, (unsigned)MAX(threads, 0));
     for (int64_t i = 0; i < threads; i++) {
         shares[i] = (struct share){{.run = take_parts}, &next, count, work, context};
         if (i)

@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include "base/pool.h"
 #include "harness.h"
 
@@ -46,6 +48,18 @@ TEST(pool_runs_each_job_once_for_each_submission) {
         }
         pool_free(pool);
     }
+}
+
+TEST(pool_runs_a_lone_job_on_a_started_thread) {
+    struct pool *pool = new_pool(2);
+    struct counted_job *jobs = new_jobs();
+    pool_start(pool, 3);
+    pool_submit(pool, &jobs[0].job);
+    for (int waits = 0; jobs[0].job.busy && waits < 10000; waits++)
+        usleep(1000);
+    pool_wait(pool, &jobs[0].job);
+    CHECK_INT(jobs[0].thread, 1);
+    pool_free(pool);
 }
 
 /* With one thread, nothing starts before the owner waits. */
