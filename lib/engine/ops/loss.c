@@ -1,6 +1,5 @@
 /* Softmax, and the losses that are built on it. */
-#include <math.h>
-
+#include "engine/ops/elementwise_math.h"
 #include "engine/ops/fold.h"
 #include "engine/strided.h"
 
@@ -16,18 +15,6 @@ struct softmax {
     const struct ndarray *scratch; /* a batch for each thread */
     int64_t rows, classes, batch_rows;
 };
-
-static void exponentiate(const struct dtype *dtype, void *target, const void *source,
-                         int64_t count) {
-    for (int64_t i = 0; i < count; i++) {
-        if (dtype->number == DT_FLOAT32)
-            ((float *)target)[i] = expf(((const float *)source)[i]);
-        else
-            ((double *)target)[i] = exp(((const double *)source)[i]);
-    }
-}
-
-#define LOG(x) _Generic(x, float : logf, default : log)(x)
 
 #define EACH_CLASS(statement)                                         \
     for (int64_t row = 0; row < rows; row++) {                        \
@@ -63,10 +50,11 @@ VECTORIZED static void run_batch(const struct softmax *job, int64_t first, int64
         number sums[MOST_BATCH_ROWS];
         fold_runs(FOLD_MAX, dtype, per_row, x, rows, classes);
         EACH_CLASS(y[i] = x[i] - per_row[row])
-        exponentiate(dtype, powers, y, rows * classes);
+        for (int64_t i = 0; i < rows * classes; i++)
+            powers[i] = EXP_OF(y[i]);
         fold_runs(FOLD_SUM, dtype, sums, powers, rows, classes);
         for (int64_t row = 0; row < rows; row++)
-            per_row[row] = job->form == PROBABILITIES ? 1 / sums[row] : LOG(sums[row]);
+            per_row[row] = job->form == PROBABILITIES ? 1 / sums[row] : log(sums[row]);
         if (job->form == PROBABILITIES) {
             EACH_CLASS(y[i] = powers[i] * per_row[row])
         } else if (job->form == LOGARITHMS) {

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "engine/ops/fold.h"
+#include "engine/ops/local_response.h"
 
 /* ---- Arithmetic between float32 arrays and vectors with a value for each channel */
 
@@ -101,6 +102,8 @@ static bool begin_batch(struct op_call *call, struct ndarray *x, struct batch *b
                             .is_training = attr_bool(call, "is_training", true)};
     if (x->rank != 4 && x->rank != 5)
         return REFUSE(call, "its input must have 4 or 5 axes");
+    if (!dtype_fits_float32(x->dtype))
+        return REFUSE(call, "its input cannot be %s", x->dtype->name);
     batch->axis = attr_choice(call, "data_format", formats) % 2 ? 1 : x->rank - 1;
     batch->channels = x->dims[batch->axis];
     batch->count = x->size / MAX(batch->channels, 1);
@@ -202,6 +205,29 @@ static bool normalize_batch(struct op_call *call) {
             call_return(call, 5, call_zeros(call, DTYPE(FLOAT32), 0, NULL)));
 }
 
+/* The op of graphs from 2015, which is given its statistics. */
+static bool normalize_globally(struct op_call *call) {
+    struct batch batch;
+    if (!begin_batch(call, call->inputs[0], &batch))
+        return false;
+    const float epsilon = attr_float(call, "variance_epsilon", 0);
+    const bool is_scaled = attr_bool(call, "scale_after_normalization", false);
+    const float *mean = per_channel(&batch, 1, "the mean");
+    const float *variance = per_channel(&batch, 2, "the variance");
+    const float *offset = per_channel(&batch, 3, "the offset");
+    const float *scale = is_scaled ? per_channel(&batch, 4, "the scale") : offset;
+    if (!mean || !variance || !offset || !scale)
+        return false;
+    for (int64_t i = 0; i < batch.channels; i++) {
+        batch.terms[MEAN][i] = mean[i];
+        batch.terms[FACTOR][i] = 1 / sqrtf(variance[i] + epsilon) * (is_scaled ? scale[i] : 1);
+        batch.terms[OFFSET][i] = offset[i];
+    }
+    struct ndarray *y = call_output_over(call, 0, batch.x);
+    return call_return_as(call, 0, map_channels(&batch, NORMALIZE, batch.x, y),
+                          call->inputs[0]->dtype);
+}
+
 static bool differentiate_batch(struct op_call *call) {
     struct batch batch;
     if (!call_check_same_shape(call, call->inputs[0], call->inputs[1]) ||
@@ -240,12 +266,16 @@ static bool differentiate_batch(struct op_call *call) {
 const struct op_family normalization_ops = {
     "Normalization",
     (const struct op[]){
+        {"BatchNormWithGlobalNormalization", normalize_globally, .inputs = 5, .outputs = 1,
+         FLOATS(5)},
         {"FusedBatchNorm", normalize_batch, .inputs = 5, .outputs = 5, FLOATS(1)},
         {"FusedBatchNormGrad", differentiate_batch, .inputs = 5, .outputs = 5, FLOATS(2)},
         {"FusedBatchNormGradV2", differentiate_batch, .inputs = 5, .outputs = 5, FLOATS(2)},
         {"FusedBatchNormGradV3", differentiate_batch, .inputs = 6, .outputs = 5, FLOATS(2)},
         {"FusedBatchNormV2", normalize_batch, .inputs = 5, .outputs = 5, FLOATS(1)},
         {"FusedBatchNormV3", normalize_batch, .inputs = 5, .outputs = 6, FLOATS(1)},
+        {"LRN", local_response_normalize, .inputs = 1, .outputs = 1, FLOATS(1)},
+        {"LRNGrad", local_response_differentiate, .inputs = 3, .outputs = 1, FLOATS(3)},
         {0},
     },
 };
