@@ -63,7 +63,7 @@ static bool range_of_integers(struct op_call *call) {
     return call_return_as(call, 0, result, call->inputs[0]->dtype);
 }
 
-/* The nearest number of a float dtype. TensorFlow rounds so after each operation. */
+/* The nearest number of a float dtype. */
 static double rounded(const struct dtype *dtype, double value) {
     uint16_t narrow;
     if (dtype->width > sizeof narrow)
@@ -73,12 +73,16 @@ static double rounded(const struct dtype *dtype, double value) {
     return value;
 }
 
+/* TensorFlow fuses the product and the sum, but for the dtypes of 16 bits. */
 static struct ndarray *sequence(struct op_call *call, double start, double step, int64_t count) {
     const struct dtype *dtype = call->inputs[0]->dtype;
     struct ndarray *result = call_array(call, DTYPE(FLOAT64), 1, &count);
-    for (int64_t i = 0; result && i < count; i++)
-        ((double *)result->data)[i] =
-            i ? start + rounded(dtype, rounded(dtype, (double)i) * step) : start;
+    for (int64_t i = 0; result && i < count; i++) {
+        const double steps = rounded(dtype, (double)i);
+        ((double *)result->data)[i] = dtype->width < sizeof(float)
+                                          ? start + rounded(dtype, steps * step)
+                                          : fma(steps, step, start);
+    }
     return result;
 }
 
@@ -109,8 +113,10 @@ static bool lin_space(struct op_call *call) {
         return false;
     const double step = rounded(dtype, stop - start) / rounded(dtype, (double)MAX(count - 1, 1));
     struct ndarray *result = sequence(call, start, rounded(dtype, step), count);
-    if (result && count > 1)
-        ((double *)result->data)[count - 1] = stop;
+    if (!result)
+        return false;
+    ((double *)result->data)[count - 1] = stop;
+    ((double *)result->data)[0] = start;
     return call_return_as(call, 0, result, dtype);
 }
 

@@ -107,8 +107,21 @@ static bool gather_nd(struct op_call *call) {
     return result != NULL;
 }
 
+/* A cast to bool would miss a complex number whose real part is 0. */
+static struct ndarray *nonzero(struct op_call *call, struct ndarray *array) {
+    if (array->dtype->class != CLASS_COMPLEX)
+        return call_cast(call, array, DTYPE(BOOL));
+    const struct ndarray *wide = call_cast(call, array, DTYPE(COMPLEX128));
+    struct ndarray *mask = wide ? call_array(call, DTYPE(BOOL), array->rank, array->dims) : NULL;
+    for (int64_t i = 0; mask && i < mask->size; i++) {
+        const double *parts = (const double *)wide->data + 2 * i;
+        ((bool *)mask->data)[i] = parts[0] != 0 || parts[1] != 0;
+    }
+    return mask;
+}
+
 static bool where(struct op_call *call) {
-    const struct ndarray *mask = call_cast(call, call->inputs[0], DTYPE(BOOL));
+    const struct ndarray *mask = nonzero(call, call->inputs[0]);
     if (!mask)
         return false;
     const uint8_t *is_set = mask->data;

@@ -2,6 +2,7 @@
 
 #include <complex.h>
 
+#include "engine/ops/variant.h"
 #include "engine/variable.h"
 
 static bool refuse_index(struct op_call *call, int64_t index, int64_t place, int64_t limit) {
@@ -76,6 +77,9 @@ static const struct ndarray *owner_of(const struct ndarray *array) {
 struct ndarray *indexing_target(struct op_call *call, struct ndarray **updates) {
     struct ndarray *target = indexing_subject(call);
     const bool is_variable = call->op->references;
+    if (!REQUIRE(call, !is_variable || !variant_has_resource(*updates),
+                 "a variable cannot hold a resource"))
+        return NULL;
     if (target && !(indexing_holds_cells(target) && ndarray_is_sole(target)))
         target = is_variable ? call_update_variable(call, 0) : call_writable(call, target);
     if (target && owner_of(target) == owner_of(*updates))

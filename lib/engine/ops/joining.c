@@ -24,10 +24,10 @@ static void move_rows(const struct joint *joint, int64_t first, int64_t end) {
         for (size_t i = 0; i < joint->count; i++) {
             const int64_t bytes = row_bytes(joint, joint->pieces[i]);
             char *piece = (char *)joint->pieces[i]->data + row * bytes;
-            if (!joint->is_cut)
-                copy_spaced_rows(whole, pitch, piece, bytes, rows, bytes);
-            else if (!joint->pieces[i]->base)
+            if (joint->is_cut)
                 copy_spaced_rows(piece, bytes, whole, pitch, rows, bytes);
+            else
+                copy_spaced_rows(whole, pitch, piece, bytes, rows, bytes);
             whole += bytes;
         }
     }
@@ -105,8 +105,9 @@ bool slicing_pack(struct op_call *call) {
 /* With NULL for `sizes` the pieces are equal. */
 static bool cut(struct op_call *call, struct ndarray *whole, int axis, const int64_t *sizes,
                 bool keeps_axis) {
-    const bool is_dense = call->output_count == 1 || ndarray_span(whole, 0, axis) == 1;
-    const bool is_sole = ndarray_is_sole(whole);
+    const bool shares = (keeps_axis && call->output_count == 1) ||
+                        (ndarray_is_sole(whole) && ndarray_span(whole, 0, axis) == 1) ||
+                        (!axis && slicing_is_aligned(whole, ndarray_span(whole, 1, whole->rank)));
     const int rank = whole->rank - !keeps_axis;
     int64_t dims[MAX_RANK], first = 0;
     for (int i = 0; i < rank; i++)
@@ -118,14 +119,14 @@ static bool cut(struct op_call *call, struct ndarray *whole, int axis, const int
         if (keeps_axis)
             dims[axis] = extent;
         if (!call_return(call, slot,
-                         is_dense && (is_sole || slicing_may_share(whole, first, size))
-                             ? call_view(call, whole, first, rank, dims)
-                             : call_array(call, whole->dtype, rank, dims)))
+                         shares ? call_view(call, whole, first, rank, dims)
+                                : call_array(call, whole->dtype, rank, dims)))
             return false;
         first += size;
     }
-    move_pieces(call, (struct joint){whole, call->outputs, call->output_count, .is_cut = true},
-                axis);
+    if (!shares)
+        move_pieces(call, (struct joint){whole, call->outputs, call->output_count, .is_cut = true},
+                    axis);
     return true;
 }
 

@@ -96,20 +96,19 @@ static bool scatter_rows(struct op_call *call) {
     return update_subject(call, subject, &rows, updates);
 }
 
-/* Here a vector of indices names rows of the first axis. */
+/* A vector names rows of the first axis. Of several, TensorFlow would change only the first. */
 static bool find_rows(struct op_call *call, const struct ndarray *array, struct ndarray *indices,
-                      const struct ndarray *updates, struct indexed_rows *rows) {
-    if (!indexing_rows(call, array, indices, indices->rank != 1, rows))
-        return false;
-    if (!indices->size && !updates->size && !rows->count)
-        extents_copy(&rows->shape, updates);
-    return true;
+                      struct indexed_rows *rows) {
+    return array &&
+           REQUIRE(call, indices->rank != 1 || indices->size <= 1,
+                   "several indices must have two axes or more") &&
+           indexing_rows(call, array, indices, indices->rank != 1, rows);
 }
 
 static bool scatter_nd(struct op_call *call) {
     const struct ndarray *subject = indexing_subject(call);
     struct indexed_rows rows;
-    return find_rows(call, subject, call->inputs[1], call->inputs[2], &rows) &&
+    return find_rows(call, subject, call->inputs[1], &rows) &&
            update_subject(call, subject, &rows, call->inputs[2]);
 }
 
@@ -120,7 +119,7 @@ static bool scatter_into_zeros(struct op_call *call) {
     if (!call_extents(call, call->inputs[2], "the shape", &shape))
         return false;
     struct ndarray *result = call_zeros(call, updates->dtype, shape.rank, shape.dims);
-    return find_rows(call, result, call->inputs[0], updates, &rows) &&
+    return find_rows(call, result, call->inputs[0], &rows) &&
            check_updates(call, result, &rows, updates) &&
            update_rows(call, result, &rows, updates) && call_return(call, 0, result);
 }

@@ -9,14 +9,13 @@ struct slice {
     struct extents shape;
 };
 
-bool slicing_may_share(const struct ndarray *array, int64_t first, int64_t count) {
-    enum { ALIGNMENT = 64 };
-    if (count == array->size || !count)
+static bool may_share(const struct ndarray *array, int64_t first, int64_t count) {
+    if (count == array->size || ndarray_is_sole(array))
         return true;
-    const int64_t row = ndarray_span(array, 1, array->rank), width = array->dtype->width;
     if (array->rank == 1)
-        return first * width % ALIGNMENT == 0 && count * width % ALIGNMENT == 0;
-    return row * width % ALIGNMENT == 0 && first % row == 0 && count % row == 0;
+        return slicing_is_aligned(array, first) && slicing_is_aligned(array, count);
+    const int64_t row = ndarray_span(array, 1, array->rank);
+    return slicing_is_aligned(array, row) && first % row == 0 && count % row == 0;
 }
 
 static bool return_slice(struct op_call *call, const struct slice *slice) {
@@ -28,8 +27,7 @@ static bool return_slice(struct op_call *call, const struct slice *slice) {
     for (int axis = shape->rank; axis--; size *= shape->dims[axis])
         is_dense &= shape->dims[axis] == 1 || slice->strides.steps[axis] == size;
     return call_return(call, 0,
-                       size && is_dense &&
-                               (ndarray_is_sole(array) || slicing_may_share(array, first, size))
+                       size && is_dense && may_share(array, first, size)
                            ? call_view(call, array, first, shape->rank, shape->dims)
                            : call_pick(call, array, &slice->strides, shape->rank, shape->dims));
 }

@@ -4,10 +4,12 @@
 #include "engine/strided.h"
 
 /*
- * Whether a range of the array's elements may be given as a view. Where TensorFlow copies, a view
- * of a reference variable would show later updates. It shares only the whole, or aligned rows.
+ * TensorFlow gives a part of a tensor as a view only if it is aligned so. A view of any other part
+ * is safe if nothing else can see the tensor; of a reference variable it would show later updates.
  */
-bool slicing_may_share(const struct ndarray *array, int64_t first, int64_t count);
+static inline bool slicing_is_aligned(const struct ndarray *array, int64_t elements) {
+    return elements * array->dtype->width % 64 == 0;
+}
 
 enum axis_place { AXIS_FIRST, AXIS_LAST };
 
