@@ -122,7 +122,7 @@ static bool count_outputs(struct task *task, struct error *error) {
         count = (int64_t)attr->list->n_type;
     if (count < 0 || count > MOST_OUTPUTS)
         return FAIL_TASK(task, error, "its attribute '%s' must give its number of outputs", key);
-    task->output_count = (size_t)count * task->op->outputs;
+    task->output_count = (size_t)count * task->op->outputs + task->op->more_outputs;
     return true;
 }
 

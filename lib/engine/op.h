@@ -51,6 +51,7 @@ struct op {
     /* The inputs that stay references if they are; any other becomes its variable's value. */
     uint32_t references;
     const char *output_attr; /* a number or a list of types, each for `outputs` outputs */
+    unsigned more_outputs;   /* that follow those */
     bool is_variadic;        /* `inputs` is the fewest */
     bool has_effect;         /* in a function it runs though nothing needs it */
     enum op_role role;
