@@ -5,6 +5,7 @@
 #include "cli/escape.h"
 #include "cli/report.h"
 #include "cli/settings.h"
+#include "engine/gemm.h"
 #include "engine/watcher.h"
 #include "run/feeds.h"
 #include "run/rows.h"
@@ -162,6 +163,7 @@ static void run(const char *path) {
 
 int main(int argc, char **argv) {
     struct words operands = {0};
+    gemm_choose_kernels();
     parse_command_line(&command, argc, argv, &operands);
     if (operands.list.count != !options.lists_ops)
         usage_error(options.lists_ops ? "--list-ops takes no MODEL" : "one MODEL is needed");

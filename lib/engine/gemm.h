@@ -29,5 +29,8 @@ void gemm_run(const struct gemm *gemm);
 /* OpenBLAS's own threads would change the last bits with their number. This is for the process. */
 void gemm_use_one_thread(void);
 
-/* The name of the kernels that OpenBLAS chose. */
-const char *gemm_core_name(void);
+/*
+ * OpenBLAS 0.3.21 takes a processor that is newer than itself for a Pentium 4. This chooses again,
+ * by features. It sets a variable of the environment, so it is for the start of a program.
+ */
+void gemm_choose_kernels(void);
