@@ -129,8 +129,8 @@ struct ndarray *stack_transpose(struct op_call *call, struct ndarray *stack) {
         return NULL;
     for (int axis = 0; axis < stack->rank; axis++)
         order[axis] = axis;
-    order[stack->rank - 2]++;
-    order[stack->rank - 1]--;
+    order[stack->rank - 2] = stack->rank - 1;
+    order[stack->rank - 1] = stack->rank - 2;
     return call_transpose(call, stack, order);
 }
 

@@ -5,7 +5,7 @@
 #include "engine/strided.h"
 
 /* Each band of a product packs one factor anew, so narrower ones would slow a single thread. */
-enum { NARROWEST_BAND = 240, BAND_ALIGNMENT = 48, PART_MULTIPLICATIONS = 1 << 22 };
+enum { NARROWEST_BAND = 240, BAND_ALIGNMENT = 24, PART_MULTIPLICATIONS = 1 << 22 };
 
 const struct dtype *matmul_dtype(const struct dtype *dtype) {
     if (!dtype_is_floating(dtype))
@@ -104,7 +104,9 @@ static void multiply_all(struct op_call *call, struct products *all) {
     const int64_t longer = MAX(gemm->rows, gemm->columns);
     const int64_t line_cost = MIN(gemm->rows, gemm->columns) * MAX(gemm->depth, 1);
     const int64_t lines = divide_up(PART_MULTIPLICATIONS, line_cost);
-    const int64_t bands = MAX(longer / MAX(lines, NARROWEST_BAND), 1);
+    int64_t bands = MAX(longer / MAX(lines, NARROWEST_BAND), 1);
+    if (bands > 1)
+        bands -= bands % 2; /* so that two threads end together */
     all->cuts_rows = gemm->rows >= gemm->columns;
     all->band = divide_up(longer, bands * BAND_ALIGNMENT) * BAND_ALIGNMENT;
     all->bands = divide_up(longer, all->band);
