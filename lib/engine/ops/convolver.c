@@ -53,7 +53,9 @@ static struct convolver mirror_of(const struct convolver *convolver) {
 static bool can_mirror(const struct convolver *convolver, const struct convolver *mirror) {
     const struct sliding *sliding = &convolver->sliding;
     const int64_t size = convolver_patch_size(convolver) * convolver_outputs(convolver);
-    bool can = volume_of(sliding->in) <= 2 * volume_of(sliding->out);
+    /* With few channels in the input and many in the output, most of each block would be wasted. */
+    bool can = volume_of(sliding->in) <= 2 * volume_of(sliding->out) &&
+               convolver->group_outputs <= 8 * convolver->group_inputs;
     for (int axis = 0; axis < SPATIAL_AXES; axis++)
         can &= sliding->strides[axis] == 1;
     can = can && convolver_suits_direct(mirror);

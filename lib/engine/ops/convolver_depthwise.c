@@ -2,22 +2,22 @@
 #include "engine/ops/convolver.h"
 
 /* Each of the three is at one tap of one pixel. */
-static inline __attribute__((always_inline)) void
-multiply_tap(const struct convolver *convolver, void *input, void *filter, void *output) {
-    const int64_t channels = convolver->groups, copies = convolver->group_outputs;
+static inline __attribute__((always_inline)) void multiply_tap(const struct convolver *convolver,
+                                                               int64_t copies, void *input,
+                                                               void *filter, void *output) {
+    const int64_t channels = convolver->groups;
     const enum convolver_goal goal = convolver->goal;
     WITH_REAL(convolver->dtype, {
         real *restrict sum = goal == FIND_OUTPUT ? output : goal == FIND_INPUT ? input : filter;
         const real *a = goal == FIND_INPUT ? filter : input;
         const real *b = goal == FIND_OUTPUT ? filter : output;
-        if (copies == 1) {
-            for (int64_t c = 0; c < channels; c++)
-                sum[c] += a[c] * b[c];
-            return;
+        for (int64_t c = 0; goal == FIND_INPUT && c < channels; c++) {
+            for (int64_t i = 0; i < copies; i++)
+                sum[c] += a[c * copies + i] * b[c * copies + i];
         }
-        for (int64_t c = 0; c < channels; c++) {
-            for (int64_t i = c * copies; i < (c + 1) * copies; i++)
-                sum[goal == FIND_INPUT ? c : i] += a[goal == FIND_INPUT ? i : c] * b[i];
+        for (int64_t c = 0; goal != FIND_INPUT && c < channels; c++) {
+            for (int64_t i = 0; i < copies; i++)
+                sum[c * copies + i] += a[c] * b[c * copies + i];
         }
     });
 }
@@ -47,7 +47,12 @@ VECTORIZED static void multiply_pixels(const struct convolver *shared, int64_t f
                     has_row && is_inside(&at, WIDTH_AXIS, x)
                         ? convolver.input + footprint_source(&at, sliding, z, y, x) * input_bytes
                         : padding;
-                multiply_tap(&convolver, input, filter, output);
+                /* With a constant, the loop over channels is vectorized. */
+                switch (convolver.group_outputs) {
+                case 1: multiply_tap(&convolver, 1, input, filter, output); break;
+                case 2: multiply_tap(&convolver, 2, input, filter, output); break;
+                default: multiply_tap(&convolver, convolver.group_outputs, input, filter, output);
+                }
             }
             if (++y == sliding->taps[HEIGHT_AXIS]) {
                 y = 0;
