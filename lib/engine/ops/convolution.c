@@ -38,6 +38,12 @@ static bool take_groups(struct op_call *call, struct convolver *convolver,
                    convolver->groups);
 }
 
+/* No element of the result has more terms than the smaller factor has elements. */
+static bool check_integers(struct op_call *call, const struct ndarray *a, const struct ndarray *b) {
+    return sliding_check_exact(call, sliding_magnitude(a) * sliding_magnitude(b) *
+                                         (double)MIN(a->size, b->size));
+}
+
 /* `input` is the first input, perhaps reshaped. Only its shape counts if it is the goal. */
 static struct ndarray *convolve(struct op_call *call, struct ndarray *input,
                                 const struct extents *input_shape,
@@ -59,7 +65,9 @@ static struct ndarray *convolve(struct op_call *call, struct ndarray *input,
                 : sliding_import(call, sliding, input, sliding->in, sliding->channels);
     filter = goal == FIND_FILTER ? call_array(call, dtype, filter_shape->rank, filter_shape->dims)
                                  : call_cast(call, filter, dtype);
-    if (!output || !input || !filter)
+    if (!output || !input || !filter ||
+        (given->class != CLASS_FLOAT && !check_integers(call, goal == FIND_INPUT ? output : input,
+                                                        goal == FIND_FILTER ? output : filter)))
         return NULL;
     struct ndarray *result = goal == FIND_OUTPUT ? output : goal == FIND_INPUT ? input : filter;
     convolver.input = input->data;

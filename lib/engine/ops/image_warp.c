@@ -280,7 +280,7 @@ bool image_project(struct op_call *call) {
     const struct dtype *given = call->inputs[0]->dtype, *dtype = sliding_dtype(given);
     const int64_t *dims = call->inputs[0]->dims;
     struct projection projection = {
-        .images = call_cast(call, call->inputs[0], dtype),
+        .images = sliding_widen(call, call->inputs[0]),
         .mode = (enum fill_mode)attr_choice(call, "fill_mode", modes),
         .is_bilinear =
             attr_choice(call, "interpolation", (const char *const[]){"NEAREST", "BILINEAR", NULL})};

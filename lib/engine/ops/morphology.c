@@ -49,8 +49,8 @@ bool morphology_dilate(struct op_call *call) {
     if (!take_geometry(call, &sliding))
         return false;
     const int64_t channels = sliding.channels;
-    const struct ndarray *input = call_cast(call, call->inputs[0], dtype);
-    const struct ndarray *filter = call_cast(call, call->inputs[1], dtype);
+    const struct ndarray *input = call_cast(call, sliding_widen(call, call->inputs[0]), dtype);
+    const struct ndarray *filter = call_cast(call, sliding_widen(call, call->inputs[1]), dtype);
     struct ndarray *output =
         goal == FIND_OUTPUT
             ? sliding_array(call, &sliding, dtype, sliding.out, channels)

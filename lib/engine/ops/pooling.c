@@ -258,7 +258,7 @@ static bool pool_channels(struct op_call *call, const struct window_lists *lists
     if (!fits)
         return REFUSE(call,
                       "a window over channels must divide them evenly, and span nothing else");
-    const struct ndarray *values = call_cast(call, input, sliding_dtype(input->dtype));
+    const struct ndarray *values = sliding_widen(call, input);
     if (!values)
         return false;
     struct pooling pooling = {.sliding = {4, false, input->size / run, 1, .in = {1, 1, run},

@@ -120,6 +120,24 @@ const struct dtype *sliding_dtype(const struct dtype *given) {
                                                                         : DTYPE(FLOAT64);
 }
 
+double sliding_magnitude(const struct ndarray *array) {
+    double largest = 0;
+    for (int64_t i = 0; i < array->size; i++)
+        largest = fmax(largest, fabs(((const double *)array->data)[i]));
+    return largest;
+}
+
+bool sliding_check_exact(struct op_call *call, double bound) {
+    return REQUIRE(call, bound < 0x1p53, "integers that may reach 2^53 are not supported");
+}
+
+struct ndarray *sliding_widen(struct op_call *call, struct ndarray *array) {
+    struct ndarray *wide = array ? call_cast(call, array, sliding_dtype(array->dtype)) : NULL;
+    if (!wide || array->dtype->class == CLASS_FLOAT)
+        return wide;
+    return sliding_check_exact(call, sliding_magnitude(wide)) ? wide : NULL;
+}
+
 double sliding_lowest(const struct dtype *dtype) {
     switch (dtype->number) {
     case DT_FLOAT16: return -0x1.ffcp15;
@@ -157,8 +175,8 @@ struct ndarray *sliding_import(struct op_call *call, const struct sliding *slidi
                  "the shape %s should be %s", SHAPE_TEXT(array), DIMS_TEXT(sliding->rank, dims)))
         return NULL;
     order[sliding->rank - 1] = 1;
-    return call_cast(call, sliding->is_channels_first ? call_transpose(call, array, order) : array,
-                     sliding_dtype(array->dtype));
+    return sliding_widen(call,
+                         sliding->is_channels_first ? call_transpose(call, array, order) : array);
 }
 
 struct ndarray *sliding_export(struct op_call *call, const struct sliding *sliding,

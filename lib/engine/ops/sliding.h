@@ -34,6 +34,16 @@ bool sliding_finish(struct op_call *call, struct sliding *sliding);
 /* The dtype that loops compute in: float32 for it and narrower floats, otherwise float64. */
 const struct dtype *sliding_dtype(const struct dtype *given);
 
+/*
+ * Integers are computed in float64. The first gives the largest magnitude in such an array, and the
+ * second refuses if a result may be as large as `bound` and so be rounded.
+ */
+double sliding_magnitude(const struct ndarray *array);
+bool sliding_check_exact(struct op_call *call, double bound);
+
+/* The array in the dtype that loops compute in, if that holds its values. */
+struct ndarray *sliding_widen(struct op_call *call, struct ndarray *array);
+
 /* The dtype's least finite value, which is TensorFlow's largest of nothing. */
 double sliding_lowest(const struct dtype *dtype);
 

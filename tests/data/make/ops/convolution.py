@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 from cases import Cases, normal, spoiled, unchecked
-from equivalent import add_equivalent, channels_first
+from equivalent import add_equivalent, add_unsupported, channels_first
 
 raw = tf.raw_ops
 Shape = tuple[int, ...]
@@ -103,6 +103,7 @@ with Cases(__file__) as cases:
         "Conv2D float64", PLAIN, (2, 4, 5, 2), (2, 3, 2, 3), "f8", strides=[1, 1, 3, 1], **pads
     )
     add_small("Depthwise float64", DEPTHWISE, (1, 3, 3, 2), (2, 2, 2, 2), "f8", **SAME)
+    add_small("Depthwise in 3 copies", DEPTHWISE, (1, 2, 3, 2), (2, 2, 2, 3), **SAME)
     add_small("Conv2D pointwise", PLAIN, (2, 2, 3, 3), (1, 1, 3, 2), **SAME)
     add_small("Conv2D of no images", PLAIN, (0, 3, 3, 2), (2, 2, 2, 3), **SAME)
     for padding in ("SAME", "VALID"):
@@ -208,4 +209,10 @@ with Cases(__file__) as cases:
     cases.add(
         "Dilation2D of NaN",
         lambda: dilation(spoiled(1, 2, 3, 1), normal(1, 2, 1), rates=[1] * 4, **SAME),
+    )
+    add_unsupported(
+        cases,
+        "Conv2D of large integers",
+        lambda: raw.Conv2D(input=[[[[2**30 + 1]]]], filter=[[[[2**30 + 1]]]], **SAME),
+        "2^53",
     )

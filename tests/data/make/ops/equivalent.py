@@ -1,4 +1,4 @@
-"""Cases for what TensorFlow cannot run on a CPU, such as channels first or a dilated gradient."""
+"""Cases for what only one of the engine and TensorFlow runs on a CPU, such as channels first."""
 
 from collections.abc import Callable
 from typing import Any
@@ -29,3 +29,8 @@ def channels_first(images: Any) -> Any:
     last = len(images.shape) - 1
     transpose = np.transpose if isinstance(images, np.ndarray) else tf.transpose
     return transpose(images, [0, last, *range(1, last)])
+
+
+def add_unsupported(cases: Cases, name: str, tested: Callable[[], Any], refusal: str) -> None:
+    """The engine must refuse the graph, though TensorFlow runs it."""
+    add_equivalent(cases, name, tested, lambda: v1.placeholder(tf.float32), refusal=refusal)

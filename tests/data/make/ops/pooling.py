@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 from cases import Cases, normal, spoiled, unchecked
-from equivalent import add_equivalent, channels_first
+from equivalent import add_equivalent, add_unsupported, channels_first
 
 raw = tf.raw_ops
 PAIRS = {"ksize": [1, 1, 2, 1], "strides": [1, 1, 2, 1], "padding": "VALID"}
@@ -131,4 +131,10 @@ with Cases(__file__) as cases:
         "AvgPoolGrad of another gradient",
         lambda: raw.AvgPoolGrad(orig_input_shape=x.shape, grad=unchecked(x), **PAIRS),
         refusal="should be [2,3,2,2]",
+    )
+    add_unsupported(
+        cases,
+        "MaxPool of large integers",
+        lambda: raw.MaxPool(input=np.full((1, 1, 2, 1), 2**53 + 1), **PAIRS),
+        "2^53",
     )
