@@ -186,13 +186,15 @@ struct share {
     int64_t count;
     void (*work)(void *context, int64_t part, unsigned thread);
     void *context;
+    unsigned number;
 };
 
 static void take_parts(struct job *job, unsigned thread) {
+    (void)thread;
     const struct share *share = (const struct share *)job;
     const uint64_t mode = float_mode_flush();
     for (int64_t part; (part = atomic_fetch_add(share->next, 1)) < share->count;)
-        share->work(share->context, part, thread);
+        share->work(share->context, part, share->number);
     float_mode_restore(mode);
 }
 
@@ -203,7 +205,7 @@ void call_parallel(struct op_call *call, int64_t count,
     atomic_int_fast64_t next = 0;
     pool_start(call->runtime->pool, (unsigned)MAX(threads, 0));
     for (int64_t i = 0; i < threads; i++) {
-        shares[i] = (struct share){{.run = take_parts}, &next, count, work, context};
+        shares[i] = (struct share){{.run = take_parts}, &next, count, work, context, (unsigned)i};
         if (i)
             pool_submit(call->runtime->pool, &shares[i].job);
     }

@@ -148,8 +148,9 @@ void *call_unwrap(struct op_call *call, const struct ndarray *array,
 /* ---- Threads */
 
 /*
- * Runs `work` for each part below `count`, on threads that are numbered below `runtime->threads`.
- * It may call nothing above. Parts must not depend on that number, so that no result does.
+ * Runs `work` for each part below `count`, on threads that are numbered below both that and
+ * `runtime->threads`. It may call nothing above. Parts must not depend on the number of threads, so
+ * that no result does.
  */
 void call_parallel(struct op_call *call, int64_t count,
                    void (*work)(void *context, int64_t part, unsigned thread), void *context);
