@@ -7,6 +7,7 @@ Keras 2 or 3, and passes over what that version lacks. The status is 1 if any ca
 """
 
 import json
+import logging
 import os
 import subprocess
 import sys
@@ -137,7 +138,8 @@ def export(case: Case, folder: Path) -> dict[str, list[dict[str, tf.Tensor]]]:
     """Returns each signature's results by step, computed after the variables are saved."""
     spec = tf.TensorSpec((None, *case.given.shape[1:]), tf.constant(case.given).dtype, "x")
     calls = {
-        f.__name__: tf.function(f).get_concrete_function(spec) for f in (case.predict, case.train)
+        f.__name__: tf.function(f, autograph=False).get_concrete_function(spec)
+        for f in (case.predict, case.train)
     }
     saved = tf.Module()
     saved.parts = [case.layer, [list(call.variables) for call in calls.values()]]
@@ -164,7 +166,7 @@ def fault_of(command: list[str], wanted: list[dict[str, tf.Tensor]]) -> str | No
 
 
 def main(program: str, folder: str, *names: str) -> int:
-    tf.get_logger().setLevel("ERROR")
+    logging.disable(logging.WARNING)
     tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": True})
     passed = failed = 0
     for number, (name, make) in enumerate(all_cases().items()):
