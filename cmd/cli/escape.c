@@ -4,24 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The size of the character at `bytes`, or 0 if it is not well-formed UTF-8. */
-static size_t decode(const uint8_t *bytes, size_t size, uint32_t *code) {
-    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
-    *code = bytes[0];
-    if (*code < 0x80)
-        return 1;
-    const size_t length = *code >= 0xf0 ? 4 : *code >= 0xe0 ? 3 : 2;
-    if (*code < 0xc0 || *code > 0xf4 || length > size)
-        return 0;
-    *code &= 0x7fu >> length;
-    for (size_t i = 1; i < length; i++) {
-        if ((bytes[i] & 0xc0) != 0x80)
-            return 0;
-        *code = *code << 6 | (bytes[i] & 0x3f);
-    }
-    const bool is_surrogate = *code >= 0xd800 && *code <= 0xdfff;
-    return *code < least[length] || *code > 0x10ffff || is_surrogate ? 0 : length;
-}
+#include "base/utf8.h"
 
 /* C0 and C1 controls, the line and paragraph separators, and what reorders text. */
 static bool is_control(uint32_t code) {
@@ -64,7 +47,7 @@ void print_escaped(FILE *out, const char *text, size_t size, enum escape_style s
         if (at == end)
             break;
         uint32_t code;
-        const size_t length = decode(at, (size_t)(end - at), &code);
+        const size_t length = utf8_decode(at, (size_t)(end - at), &code);
         print_character(out, at, length, code, style);
         at += length ? length : 1;
     }
@@ -98,7 +81,7 @@ void unescape_field(char *text) {
 bool is_utf8(const uint8_t *bytes, size_t size) {
     uint32_t code;
     for (size_t at = 0, length; at < size; at += length) {
-        length = decode(bytes + at, size - at, &code);
+        length = utf8_decode(bytes + at, size - at, &code);
         if (!length)
             return false;
     }

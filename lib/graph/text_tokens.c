@@ -3,6 +3,8 @@
 #include <ctype.h>
 #include <stdio.h>
 
+#include "base/utf8.h"
+
 enum { LONGEST_QUOTE = 40 };
 
 static bool is_line_end(char character) {
@@ -64,13 +66,8 @@ static int take_digits(struct tokens *tokens, uint32_t base, int most, uint32_t 
 }
 
 static bool encode_utf8(struct encoder *out, uint32_t code) {
-    static const uint8_t leads[] = {0, 0, 0xc0, 0xe0, 0xf0};
-    const size_t size = 1u + (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    uint8_t bytes[4];
-    for (size_t i = size - 1; i > 0; i--, code >>= 6)
-        bytes[i] = (uint8_t)(0x80 | (code & 0x3f));
-    bytes[0] = (uint8_t)(leads[size] | code);
-    return encode_bytes(out, bytes, size);
+    uint8_t bytes[MAX_UTF8_SIZE];
+    return encode_bytes(out, bytes, utf8_encode(code, bytes));
 }
 
 static bool take_escape(struct tokens *tokens, struct encoder *out) {

@@ -1,5 +1,6 @@
 #include "numpy/convert.h"
 
+#include "base/utf8.h"
 #include "numpy/transpose.h"
 #include "tensor/respool.h"
 
@@ -52,15 +53,6 @@ static bool trim_padding(struct window *window, struct span *string, struct erro
     return true;
 }
 
-static size_t encode_utf8(uint32_t code, uint8_t bytes[4]) {
-    static const uint8_t leads[] = {0, 0, 0xc0, 0xe0, 0xf0};
-    const size_t size = code < 0x80 ? 1 : code < 0x800 ? 2 : code < 0x10000 ? 3 : 4;
-    for (size_t i = size - 1; i; i--, code >>= 6)
-        bytes[i] = (uint8_t)(0x80 | (code & 0x3f));
-    bytes[0] = (uint8_t)(leads[size] | code);
-    return size;
-}
-
 /* With no spool, this only measures. A last character may have lost bytes to trim_padding. */
 static bool write_utf8(struct window *window, struct span string, struct store *spool,
                        uint64_t *total, struct error *error) {
@@ -72,7 +64,7 @@ static bool write_utf8(struct window *window, struct span string, struct store *
         if (load_u32(code) > LAST_CODE_POINT)
             return FAIL(error, FAULT_MALFORMED, "a string is not Unicode");
         uint8_t bytes[4];
-        const size_t size = encode_utf8(load_u32(code), bytes);
+        const size_t size = utf8_encode(load_u32(code), bytes);
         if (spool && !spool_append(spool, bytes, size, error))
             return false;
         *total += size;
