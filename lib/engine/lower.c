@@ -113,16 +113,21 @@ static bool wire(struct scope *scope, const struct node *node, struct task *task
 }
 
 static bool count_outputs(struct task *task, struct error *error) {
-    const char *key = task->op->output_attr;
-    const Pb__AttrValue *attr = key ? node_def_attr(task->definition, key) : NULL;
-    int64_t count = key ? UNKNOWN : 1;
-    if (attr && attr->kind_case == PB__ATTR_VALUE__KIND_I)
-        count = attr->i;
-    else if (attr && attr->kind_case == PB__ATTR_VALUE__KIND_LIST)
-        count = (int64_t)attr->list->n_type;
-    if (count < 0 || count > MOST_OUTPUTS)
-        return FAIL_TASK(task, error, "its attribute '%s' must give its number of outputs", key);
-    task->output_count = (size_t)count * task->op->outputs + task->op->more_outputs;
+    const char *keys = task->op->output_attr;
+    task->output_count = keys ? 0 : task->op->outputs;
+    char key[32];
+    for (int size; keys && sscanf(keys, "%31s%n", key, &size) == 1; keys += size) {
+        const Pb__AttrValue *attr = node_def_attr(task->definition, key);
+        int64_t count = UNKNOWN;
+        if (attr && attr->kind_case == PB__ATTR_VALUE__KIND_I)
+            count = attr->i;
+        else if (attr && attr->kind_case == PB__ATTR_VALUE__KIND_LIST)
+            count = (int64_t)attr->list->n_type;
+        if (count < 0 || count > MOST_OUTPUTS)
+            return FAIL_TASK(task, error, "its attribute '%s' must give its number of outputs",
+                             key);
+        task->output_count += (size_t)count * task->op->outputs;
+    }
     return true;
 }
 

@@ -50,10 +50,11 @@ struct op {
     const void *aid; /* likewise */
     /* The inputs that stay references if they are; any other becomes its variable's value. */
     uint32_t references;
-    const char *output_attr; /* a number or a list of types, each for `outputs` outputs */
-    unsigned more_outputs;   /* that follow those */
-    bool is_variadic;        /* `inputs` is the fewest */
-    bool has_effect;         /* in a function it runs though nothing needs it */
+    /* Attributes, between spaces: numbers or lists of types, each for `outputs` outputs. */
+    const char *output_attr;
+    unsigned more_outputs; /* that follow those */
+    bool is_variadic;      /* `inputs` is the fewest */
+    bool has_effect;       /* in a function it runs though nothing needs it */
     enum op_role role;
 };
 
