@@ -1,4 +1,6 @@
 /* Reading the rows that indices name, and dealing rows out and back. */
+#include "engine/ops/gather.h"
+
 #include "engine/ops/indexing.h"
 
 enum { PART_BYTES = 1 << 18 };
@@ -41,6 +43,31 @@ static void run_gathering(struct op_call *call, struct gathering job, struct nda
     job.rows = (int64_t)ndarray_bytes(result) / job.bytes;
     job.rows_in_part = PART_BYTES / job.bytes + 1;
     call_parallel(call, (job.rows - 1) / job.rows_in_part + 1, gather_part, &job);
+}
+
+static struct ndarray *gather_rows(struct op_call *call, const struct ndarray *array,
+                                   const int64_t *numbers, int64_t count,
+                                   const struct extents *shape) {
+    struct ndarray *result = call_array(call, array->dtype, shape->rank, shape->dims);
+    if (result && result->size)
+        run_gathering(call,
+                      (struct gathering){.source = array->data,
+                                         .indices = numbers,
+                                         .count = count,
+                                         .blocks_in_batch = 1,
+                                         .bytes = (int64_t)ndarray_bytes(result) / count},
+                      result);
+    return result;
+}
+
+struct ndarray *call_gather(struct op_call *call, const struct ndarray *array,
+                            const int64_t *numbers, int64_t count) {
+    struct extents shape;
+    if (!array || !numbers)
+        return NULL;
+    extents_copy(&shape, array);
+    shape.dims[0] = count;
+    return gather_rows(call, array, numbers, count, &shape);
 }
 
 static bool take_axes(struct op_call *call, const struct ndarray *array, int *batch_rank,
@@ -93,18 +120,9 @@ static bool gather(struct op_call *call) {
 static bool gather_nd(struct op_call *call) {
     const struct ndarray *array = indexing_subject(call);
     struct indexed_rows rows;
-    if (!check_dtype_attr(call, array) || !indexing_rows(call, array, call->inputs[1], true, &rows))
-        return false;
-    struct ndarray *result = call_output(call, 0, array->dtype, rows.shape.rank, rows.shape.dims);
-    if (result && result->size)
-        run_gathering(call,
-                      (struct gathering){.source = array->data,
-                                         .indices = rows.numbers,
-                                         .count = rows.count,
-                                         .blocks_in_batch = 1,
-                                         .bytes = rows.length * array->dtype->width},
-                      result);
-    return result != NULL;
+    return check_dtype_attr(call, array) &&
+           indexing_rows(call, array, call->inputs[1], true, &rows) &&
+           call_return(call, 0, gather_rows(call, array, rows.numbers, rows.count, &rows.shape));
 }
 
 /* A cast to bool would miss a complex number whose real part is 0. */

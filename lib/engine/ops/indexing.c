@@ -90,6 +90,15 @@ struct ndarray *indexing_target(struct op_call *call, struct ndarray **updates) 
                : NULL;
 }
 
+bool indexing_check_divisors(struct op_call *call, struct ndarray *divisors) {
+    const struct ndarray *wide = call_cast(call, divisors, DTYPE(COMPLEX128));
+    for (int64_t i = 0; wide && i < wide->size; i++) {
+        if (((const double complex *)wide->data)[i] == 0)
+            return REFUSE(call, "a value is divided by zero");
+    }
+    return wide != NULL;
+}
+
 #define WHEN(kind, result)                                  \
     for (int64_t i = 0; update == (kind) && i < count; i++) \
     a[i] = (result)

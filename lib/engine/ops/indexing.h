@@ -35,6 +35,9 @@ static inline bool indexing_holds_cells(const struct ndarray *array) {
 
 enum update { UPDATE_SET, UPDATE_ADD, UPDATE_SUB, UPDATE_MUL, UPDATE_DIV, UPDATE_MIN, UPDATE_MAX };
 
+/* Refuses a 0 of any dtype. */
+bool indexing_check_divisors(struct op_call *call, struct ndarray *divisors);
+
 /* For a computable dtype, and any update but UPDATE_SET. No integer divisor may be 0. */
 void indexing_combine(enum update update, const struct dtype *dtype, void *target,
                       const void *source, int64_t count);

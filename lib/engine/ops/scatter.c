@@ -1,13 +1,6 @@
 /* Changing the rows that indices name, in a variable or in a copy of a tensor. */
 #include "engine/ops/indexing.h"
 
-static bool has_zero(struct op_call *call, struct ndarray *integers, bool *found) {
-    const int64_t *values = call_integers(call, integers, "the updates");
-    for (int64_t i = 0; values && i < integers->size; i++)
-        *found |= !values[i];
-    return values != NULL;
-}
-
 /* Everything is checked before the first row changes. */
 static bool check_updates(struct op_call *call, const struct ndarray *array,
                           const struct indexed_rows *rows, struct ndarray *updates) {
@@ -20,15 +13,13 @@ static bool check_updates(struct op_call *call, const struct ndarray *array,
         [UPDATE_MIN] = TYPES_REAL | TYPES_BOOL,
         [UPDATE_MAX] = TYPES_REAL | TYPES_BOOL,
     };
-    bool divides_by_zero = false;
     return REQUIRE(call, array->dtype == updates->dtype, "the dtypes %s and %s differ",
                    array->dtype->name, updates->dtype->name) &&
            call_check_dtype(call, updates, types[call->op->form], "the updates") &&
            REQUIRE(call, extents_allow(&rows->shape, updates), "the updates must have the shape %s",
                    SHAPE_TEXT(&rows->shape)) &&
            (call->op->form != UPDATE_DIV || dtype_is_floating(updates->dtype) ||
-            has_zero(call, updates, &divides_by_zero)) &&
-           REQUIRE(call, !divides_by_zero, "an integer is divided by zero");
+            indexing_check_divisors(call, updates));
 }
 
 static bool join_strings(struct op_call *call, struct cell before, struct cell *cell) {
