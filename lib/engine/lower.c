@@ -114,7 +114,7 @@ static bool wire(struct scope *scope, const struct node *node, struct task *task
 
 static bool count_outputs(struct task *task, struct error *error) {
     const char *keys = task->op->output_attr;
-    task->output_count = keys ? 0 : task->op->outputs;
+    task->output_count = (keys ? 0 : task->op->outputs) + task->op->more_outputs;
     char key[32];
     for (int size; keys && sscanf(keys, "%31s%n", key, &size) == 1; keys += size) {
         const Pb__AttrValue *attr = node_def_attr(task->definition, key);
