@@ -1,4 +1,5 @@
 /* Softmax, and the losses that are built on it. */
+#include "engine/ops/ctc.h"
 #include "engine/ops/elementwise_math.h"
 #include "engine/ops/fold.h"
 #include "engine/strided.h"
@@ -143,6 +144,8 @@ static bool sparse_cross_entropy(struct op_call *call) {
 const struct op_family loss_ops = {
     "Softmax and losses",
     (const struct op[]){
+        {"CTCGreedyDecoder", ctc_decode_greedily, .inputs = 2, .outputs = 4, FLOATS(1)},
+        {"CTCLoss", ctc_loss, .inputs = 4, .outputs = 2, FLOATS(1)},
         {"LogSoftmax", softmax, .inputs = 1, .outputs = 1, FLOATS(1), .form = LOGARITHMS},
         {"Softmax", softmax, .inputs = 1, .outputs = 1, FLOATS(1), .form = PROBABILITIES},
         {"SoftmaxCrossEntropyWithLogits", cross_entropy, .inputs = 2, .outputs = 2, FLOATS(2),
