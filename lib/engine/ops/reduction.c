@@ -29,6 +29,16 @@ static struct ndarray *take_roots(struct op_call *call, struct ndarray *sums,
     return roots;
 }
 
+/* TensorFlow holds both the sums and the count in float16, where either may overflow. */
+static struct ndarray *average_halves(struct op_call *call, struct ndarray *sums, int64_t count) {
+    struct ndarray *means = fold_widen(call, call_cast(call, sums, DTYPE(FLOAT16)));
+    const struct ndarray *divisor =
+        fold_widen(call, call_from_integer(call, DTYPE(FLOAT16), count));
+    for (int64_t i = 0; means && divisor && i < means->size; i++)
+        ((float *)means->data)[i] /= *(const float *)divisor->data;
+    return divisor ? means : NULL;
+}
+
 /* Of integers and of nothing, an extreme is the opposite limit of their own dtype. */
 static bool fill_with_limit(struct op_call *call, struct ndarray *result) {
     const struct ndarray *limit =
@@ -58,7 +68,9 @@ static bool reduce(struct op_call *call) {
                                        fold_widen(call, input), is_folded);
     if (!result)
         return false;
-    if (form == MEAN)
+    if (form == MEAN && ndarray_is(input, DT_FLOAT16))
+        result = average_halves(call, result, count);
+    else if (form == MEAN)
         fold_divide(result->dtype, result->data, result->size, count);
     else if (form == FOLD_SQUARES)
         result = take_roots(call, result, input->dtype);
@@ -120,6 +132,7 @@ static bool halve_squares(struct op_call *call) {
     bool is_folded[MAX_RANK];
     memset(is_folded, true, sizeof is_folded);
     struct ndarray *sum = fold_axes(call, FOLD_SQUARES, input, is_folded);
+    sum = fold_widen(call, call_cast(call, sum, call->inputs[0]->dtype));
     if (sum)
         fold_divide(sum->dtype, sum->data, 1, 2);
     return call_return_as(call, 0, sum, call->inputs[0]->dtype);
