@@ -124,7 +124,7 @@ bool filling_fold_mirrored(struct op_call *call) {
     struct ndarray *sums = call_writable(call, call->inputs[0]);
     const int64_t *margins = sums ? filling_margins(call, call->inputs[1], sums->rank) : NULL;
     struct strides inside;
-    int64_t dims[MAX_RANK];
+    int64_t dims[MAX_RANK] = {0};
     if (!margins)
         return false;
     for (int axis = 0; axis < sums->rank; axis++)

@@ -101,7 +101,8 @@ bool ragged_gather(struct op_call *call) {
     const int64_t *rows = indexing_below(call, indices, ragged.level[0].rows);
     int64_t count = indices->size;
     for (int i = 0; rows && i < ragged.levels; i++)
-        rows = descend(call, (size_t)(indices->rank - 1 + i), ragged.level[i].splits, rows, &count);
+        rows = descend(call, (size_t)indices->rank - 1 + (size_t)i, ragged.level[i].splits, rows,
+                       &count);
     return call_return(call, call->output_count - 1, call_gather(call, ragged.values, rows, count));
 }
 
@@ -284,8 +285,9 @@ static bool take_dense_shape(struct op_call *call, size_t levels, struct extents
     if (!levels || !values->rank || rank > MAX_RANK)
         return REFUSE(call, "%zu levels cannot divide %s", levels, SHAPE_TEXT(values));
     if (!call->inputs[0]->rank) {
-        for (shape->rank = 0; shape->rank < (int)rank;)
-            shape->dims[shape->rank++] = UNKNOWN;
+        shape->rank = (int)rank;
+        for (int axis = 0; axis < MAX_RANK; axis++)
+            shape->dims[axis] = UNKNOWN;
     } else if (!call_extents(call, call->inputs[0], "the shape", shape) ||
                !REQUIRE(call, shape->rank == (int)rank, "the shape must have %zu axes", rank)) {
         return false;

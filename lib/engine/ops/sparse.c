@@ -3,6 +3,7 @@
 #include "engine/ops/indexing.h"
 #include "engine/ops/ragged.h"
 #include "engine/ops/sparse_math.h"
+#include "engine/ops/sparse_sets.h"
 #include "engine/ops/sparse_tensor.h"
 
 /* The indices may also be a vector or a scalar, for one axis, and the values a scalar. */
@@ -19,17 +20,14 @@ static bool to_dense(struct op_call *call) {
         !REQUIRE(call, !values->rank || (values->rank == 1 && values->size == list.count),
                  "it needs a scalar, or a vector with a value for each index"))
         return false;
-    const bool needs_order = attr_bool(call, "validate_indices", true);
     struct ndarray *dense = call_filled(call, filler, shape.rank, shape.dims);
     const int64_t *places = dense ? sparse_places(call, list, shape.dims) : NULL;
-    for (int64_t i = 0; places && i < list.count; i++) {
-        if (needs_order && i && places[i] <= places[i - 1])
-            return REFUSE(call, "the index of entry %" PRId64 " is %s", i,
-                          places[i] == places[i - 1] ? "repeated" : "out of order");
+    if (!places || !sparse_check_order(call, places, list.count))
+        return false;
+    for (int64_t i = 0; i < list.count; i++)
         copy_one_row(fold_element(dense, places[i]), fold_element(values, values->rank ? i : 0),
                      values->dtype->width);
-    }
-    return places && call_return(call, 0, dense);
+    return call_return(call, 0, dense);
 }
 
 static bool complete_shape(struct op_call *call, const struct extents *old, struct extents *shape) {
@@ -317,6 +315,8 @@ static bool fill_rows_gradient(struct op_call *call) {
 const struct op_family sparse_ops = {
     "Sparse and ragged tensors",
     (const struct op[]){
+        {"DenseToDenseSetOperation", sparse_set_operation, .inputs = 2, .outputs = 3},
+        {"DenseToSparseSetOperation", sparse_set_operation, .inputs = 4, .outputs = 3},
         {"RaggedFillEmptyRows", fill_ragged_rows, FILLS_ROWS},
         {"RaggedFillEmptyRowsGrad", fill_rows_gradient, .inputs = 2, .outputs = 2,
          VALUES(TYPES_NUMBER)},
@@ -331,6 +331,7 @@ const struct op_family sparse_ops = {
          .alike = INPUT(1) | INPUT(2)},
         {"RaggedTensorToVariant", ragged_to_variant, .inputs = 1, .outputs = 1,
          .is_variadic = true},
+        {"SetSize", sparse_set_size, .inputs = 3, .outputs = 1},
         {"SparseAdd", sparse_with_sparse, .inputs = 7, .outputs = 3, AND_SPARSE(TYPES_NUMBER),
          .form = UPDATE_ADD},
         {"SparseAddGrad", sparse_add_gradient, .inputs = 4, .outputs = 2},
@@ -358,6 +359,7 @@ const struct op_family sparse_ops = {
         {"SparseTensorDenseAdd", sparse_add_to_dense, AND_DENSE},
         {"SparseTensorDenseMatMul", sparse_times_dense, AND_DENSE},
         {"SparseToDense", to_dense, .inputs = 4, .outputs = 1, .alike = INPUT(2) | INPUT(3)},
+        {"SparseToSparseSetOperation", sparse_set_operation, .inputs = 6, .outputs = 3},
         {0},
     },
 };

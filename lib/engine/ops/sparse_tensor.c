@@ -90,6 +90,17 @@ const int64_t *sparse_places(struct op_call *call, struct index_list list, const
     return places;
 }
 
+bool sparse_check_order(struct op_call *call, const int64_t *places, int64_t count) {
+    if (!attr_bool(call, "validate_indices", true))
+        return true;
+    for (int64_t i = 1; i < count; i++) {
+        if (places[i] <= places[i - 1])
+            return REFUSE(call, "the index of entry %" PRId64 " is %s", i,
+                          places[i] == places[i - 1] ? "repeated" : "out of order");
+    }
+    return true;
+}
+
 struct ndarray *sparse_pick(struct op_call *call, struct index_list list, const int64_t *entries,
                             int64_t count, const int64_t *shift) {
     struct ndarray *matrix =

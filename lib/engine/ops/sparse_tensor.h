@@ -45,6 +45,9 @@ const int64_t *sparse_order(struct op_call *call, struct index_list list);
 /* Each entry's element in a dense array of that shape, which must exist. It checks the range. */
 const int64_t *sparse_places(struct op_call *call, struct index_list list, const int64_t *dims);
 
+/* Unless the attribute `validate_indices` is false, each place must be after the one before. */
+bool sparse_check_order(struct op_call *call, const int64_t *places, int64_t count);
+
 /* A new matrix of the indices of these entries, each plus `shift` unless that is NULL. */
 struct ndarray *sparse_pick(struct op_call *call, struct index_list list, const int64_t *entries,
                             int64_t count, const int64_t *shift);

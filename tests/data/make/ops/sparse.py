@@ -53,6 +53,17 @@ def products(dtype: Any, make: Callable[..., np.ndarray]) -> list[tf.Tensor]:
     ]
 
 
+def set_operations(a: Any, b: Any) -> list[list[tf.Tensor]]:
+    differences = [tf.sets.difference(a, b, is_forward) for is_forward in (True, False)]
+    return [parts(x) for x in (tf.sets.union(a, b), tf.sets.intersection(a, b), *differences)]
+
+
+def embedded() -> list[tf.Tensor]:
+    ids = sparse(SORTED, np.int64([2, -1, 0, 1, 2, 2]))
+    lookup = tf.nn.safe_embedding_lookup_sparse
+    return with_gradients(lambda table: lookup(table, ids), normal(3, 2))
+
+
 with Cases(__file__) as cases:
     cases.add("SparseToDense", lambda: tf.sparse.to_dense(sparse(SORTED, spoiled(6)), 7.0))
     cases.add("SparseToDense strings", lambda: tf.sparse.to_dense(sparse(SORTED, WORDS), "-"))
@@ -240,3 +251,29 @@ with Cases(__file__) as cases:
             )
         ],
     )
+
+    cases.add("SparseFillEmptyRows in an embedding", embedded)
+
+    rows = [[0, 0], [0, 1], [0, 3], [2, 0], [2, 1], [2, 2]]
+    cases.add(
+        "DenseToDenseSetOperation",
+        lambda: set_operations(normal(2, 2, 3, dtype=np.int8) // 4, np.int8([[[1], [-1]]] * 2)),
+    )
+    cases.add(
+        "DenseToDenseSetOperation of nothing",
+        lambda: parts(tf.sets.difference(np.zeros([1, 0], np.int32), [[1]])),
+    )
+    cases.add(
+        "DenseToDenseSetOperation of other shapes",
+        lambda: parts(tf.sets.union([[1]], unchecked([[1], [2]]))),
+        refusal="shapes [1] and [2]",
+    )
+    cases.add(
+        "DenseToSparseSetOperation",
+        lambda: set_operations([["b", "bc"], ["a", "a"], ["f", "z"]], sparse(rows, WORDS, [3, 4])),
+    )
+    cases.add(
+        "SparseToSparseSetOperation",
+        lambda: set_operations(sparse(SORTED, [1, 3, 2, 4, 5, 6]), sparse(OTHERS, [1, 2, 3, 5, 7])),
+    )
+    cases.add("SetSize", lambda: tf.sets.size(sparse(rows, [1, 2, 1, 3, 2, 1], [4, 4])))
