@@ -219,10 +219,12 @@ void fold_runs(enum fold fold, const struct dtype *dtype, void *target, const vo
 }
 
 void fold_divide(const struct dtype *dtype, void *data, int64_t count, int64_t divisor) {
-    if (!divisor && !dtype_is_floating(dtype))
-        return;
     count *= 1 + (dtype->class == CLASS_COMPLEX);
-    WITH_REAL(dtype, for (int64_t i = 0; i < count; i++)((number *)data)[i] /= (number)divisor;);
+    if (divisor)
+        WITH_REAL(dtype,
+                  for (int64_t i = 0; i < count; i++)((number *)data)[i] /= (number)divisor;);
+    else if (dtype_is_floating(dtype))
+        WITH_FLOAT(dtype, for (int64_t i = 0; i < count; i++)((number *)data)[i] *= INFINITY;);
 }
 
 /* ---- Arrays */

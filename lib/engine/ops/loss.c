@@ -17,10 +17,10 @@ struct softmax {
     int64_t rows, classes, batch_rows;
 };
 
-#define EACH_CLASS(statement)                                         \
+#define EACH_CLASS(assignment)                                        \
     for (int64_t row = 0; row < rows; row++) {                        \
         for (int64_t i = row * classes; i < (row + 1) * classes; i++) \
-            statement;                                                \
+            (assignment);                                             \
     }
 
 #define FINISH_LOSS                                                                     \

@@ -97,10 +97,13 @@ static bool return_slices(struct op_call *call, int axis, const int64_t *places,
     shape.dims[axis] = count;
     const struct ndarray *result = call_output(call, 0, input->dtype, shape.rank, shape.dims);
     const int64_t inner = ndarray_span(input, axis + 1, input->rank);
-    for (int64_t i = 0; result && i * inner < result->size; i++)
-        memcpy(fold_element(result, i * inner),
-               fold_element(input, (i / count * input->dims[axis] + places[i % count]) * inner),
-               (size_t)inner * input->dtype->width);
+    const int64_t outer = result && result->size ? ndarray_span(input, 0, axis) : 0;
+    for (int64_t slab = 0; slab < outer; slab++) {
+        for (int64_t i = 0; i < count; i++)
+            copy_one_row(fold_element(result, (slab * count + i) * inner),
+                         fold_element(input, (slab * input->dims[axis] + places[i]) * inner),
+                         inner * input->dtype->width);
+    }
     return result;
 }
 
