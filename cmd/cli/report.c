@@ -7,9 +7,9 @@
 #include <stdio_ext.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "cli/escape.h"
 #include "cli/number.h"
@@ -25,9 +25,7 @@ static struct {
 } state;
 
 static int64_t milliseconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+    return steady_ns() / 1000000;
 }
 
 void report_start(const char *program) {

@@ -11,9 +11,14 @@ struct first_dump {
     uint32_t step, member, run;
 };
 
-/* A step is kept as one more than its number, so that a zeroed state is in none. */
+/* It is never 0, so a zeroed state is in no step. Roots that keep their own numbers may share one.
+ */
+static uint64_t step_key(const struct first_dump *first) {
+    return ((uint64_t)first->step + 1) << 32 | first->run;
+}
+
 struct name_state {
-    uint32_t noted_step, checked_step;
+    uint64_t noted_step, checked_step;
     int64_t noted_time;
     const char *noted_debug_op;
     const struct first_dump *first; /* in checked_step */
@@ -85,7 +90,7 @@ bool causality_note(struct causality *causality, const struct record *record, st
     const struct first_dump first = {site, record->time_us, (uint32_t)record->step, record->member,
                                      record->run->id};
     struct name_state *state = &causality->names.items[site->name->id];
-    if (state->noted_step == first.step + 1) {
+    if (state->noted_step == step_key(&first)) {
         if (state->noted_time == record->time_us ||
             !text_is(state->noted_debug_op, site->debug_op) || may_repeat(causality, site))
             return true;
@@ -94,19 +99,19 @@ bool causality_note(struct causality *causality, const struct record *record, st
             causality, record,
             "where runs overlap in one folder, nor steps told apart; give each run its own", error);
     }
-    *state = (struct name_state){.noted_step = first.step + 1,
+    *state = (struct name_state){.noted_step = step_key(&first),
                                  .noted_time = record->time_us,
                                  .noted_debug_op = site->debug_op};
     return ARRAY_PUSH(causality->firsts, first, error);
 }
 
 static const struct first_dump *first_of(const struct causality *causality, struct edge input,
-                                         uint32_t step) {
+                                         uint64_t step) {
     const struct tensor_name *name = catalog_find_name(&causality->dump->catalog, input);
     if (!name || name->id >= causality->names.capacity)
         return NULL;
     const struct name_state *state = &causality->names.items[name->id];
-    return state->checked_step == step + 1 ? state->first : NULL;
+    return state->checked_step == step ? state->first : NULL;
 }
 
 enum timing { TIMING_FINE, TIMING_ABSENT, TIMING_LATE };
@@ -141,7 +146,7 @@ static const struct first_dump *find_late_input(const struct causality *causalit
     const struct node *fed = node->sender ? node->sender : node;
     const struct first_dump *late = NULL;
     for (size_t i = 0; i < fed->input_count; i++) {
-        const struct first_dump *dumped = first_of(causality, fed->inputs[i], first->step);
+        const struct first_dump *dumped = first_of(causality, fed->inputs[i], step_key(first));
         const enum timing timing = timing_of(first, fed->inputs[i], dumped);
         if (timing == TIMING_FINE && is_merge)
             return NULL;
@@ -189,8 +194,8 @@ static bool check_first(struct causality *causality, const struct first_dump *fi
 
 static int by_step_and_time(const void *left, const void *right) {
     const struct first_dump *a = left, *b = right;
-    if (a->step != b->step)
-        return COMPARE(a->step, b->step);
+    if (step_key(a) != step_key(b))
+        return COMPARE(step_key(a), step_key(b));
     return a->time_us != b->time_us ? COMPARE(a->time_us, b->time_us)
                                     : strcmp(a->site->name->text, b->site->name->text);
 }
@@ -200,10 +205,11 @@ bool causality_check(struct causality *causality, struct error *error) {
     const struct first_dump *firsts = causality->firsts.items;
     for (size_t start = 0, end = 0; start < causality->firsts.count; start = end) {
         /* Where runs overlap in time, a tensor may have been noted more than once in a step. */
-        for (; end < causality->firsts.count && firsts[end].step == firsts[start].step; end++) {
+        for (; end < causality->firsts.count && step_key(&firsts[end]) == step_key(&firsts[start]);
+             end++) {
             struct name_state *state = &causality->names.items[firsts[end].site->name->id];
-            if (state->checked_step != firsts[end].step + 1)
-                *state = (struct name_state){.checked_step = firsts[end].step + 1,
+            if (state->checked_step != step_key(&firsts[end]))
+                *state = (struct name_state){.checked_step = step_key(&firsts[end]),
                                              .first = &firsts[end]};
         }
         for (size_t i = start; i < end; i++) {

@@ -1,19 +1,14 @@
 #include "dump/v1_writer.h"
 
-#include <dirent.h>
-#include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <json-c/json.h>
 #include <limits.h>
 #include <stdio.h>
-#include <sys/stat.h>
-#include <time.h>
-#include <unistd.h>
 
-#include "base/file.h"
+#include "base/clock.h"
 #include "base/map.h"
 #include "base/text.h"
+#include "dump/v1/layout.h"
 
 /* The fields of an Event, and of the messages in it. */
 enum { WALL_TIME = 1, GRAPH_DEF = 4, SUMMARY = 5, LOG_MESSAGE = 6, LOG_TEXT = 2 };
@@ -22,46 +17,6 @@ enum { PLUGIN = 1, PLUGIN_NAME = 1, PLUGIN_CONTENT = 2 };
 
 /* These leave room for a device, and for a slot, a debug op and a time. */
 enum { LONGEST_NODE = PATH_MAX - 512, LONGEST_LEAF = NAME_MAX - 50 };
-
-/* Makes each folder above the path's last part. */
-static void make_parents(int folder, char *path) {
-    for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
-        *slash = '\0';
-        mkdirat(folder, path, 0777); /* opening what is below will tell of a failure */
-        *slash = '/';
-    }
-}
-
-static bool fail_in_root(const struct v1_writer *writer, struct error *error) {
-    error_prefix(error, writer->root);
-    error->fault = FAULT_FATAL;
-    return false;
-}
-
-static bool check_empty(const char *root, struct error *error) {
-    DIR *listing = opendir(root);
-    if (!listing)
-        return file_fail(error);
-    const struct dirent *entry;
-    while ((entry = readdir(listing)) &&
-           (text_is(entry->d_name, ".") || text_is(entry->d_name, ".."))) {
-    }
-    closedir(listing);
-    return !entry || FAIL(error, FAULT_FATAL, "it is not empty; remove it, or name a new folder");
-}
-
-bool v1_writer_open(struct v1_writer *writer, const char *root, uint64_t limit,
-                    struct error *error) {
-    char path[PATH_MAX];
-    *writer = (struct v1_writer){.root = root, .folder = -1, .limit = limit};
-    snprintf(path, sizeof path, "%s", root);
-    if (*path)
-        make_parents(AT_FDCWD, path);
-    if (mkdir(root, 0777) == 0 || errno == EEXIST)
-        writer->folder = open(root, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    return ((writer->folder >= 0 || file_fail(error)) && check_empty(root, error)) ||
-           fail_in_root(writer, error);
-}
 
 bool v1_can_name(const char *node) {
     if (strlen(node) > LONGEST_NODE || *node == '/')
@@ -77,9 +32,8 @@ bool v1_can_name(const char *node) {
 }
 
 static bool start_event(struct v1_writer *writer, struct error *error) {
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    writer->time_us = MAX(writer->time_us + 1, now.tv_sec * 1000000 + now.tv_nsec / 1000);
+    const int64_t now = wall_ns() / 1000;
+    writer->time_us = MAX(writer->time_us + 1, now);
     writer->event.bytes.count = 0;
     writer->event.error = error;
     const double time = (double)writer->time_us;
@@ -90,32 +44,14 @@ static bool start_event(struct v1_writer *writer, struct error *error) {
 /* The file is DEVICE/NAME_TIME, and holds the event and then the rest. */
 static bool write_event(struct v1_writer *writer, const char *device, const char *name,
                         const void *rest, size_t rest_size, struct error *error) {
-    enum { NEW = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC };
-    const uint64_t size = writer->event.bytes.count + rest_size;
+    const struct file_pieces pieces = {writer->event.bytes.items, rest, writer->event.bytes.count,
+                                       rest_size};
     char path[PATH_MAX];
-    if (writer->limit && size > writer->limit - writer->written)
-        return FAIL(error, FAULT_FATAL,
-                    "%s: the next file would take the dump past %" PRIu64 " bytes", writer->root,
-                    writer->limit);
     const int prefix = device ? snprintf(path, NAME_MAX, "_tfdbg_device_%.200s/", device) : 0;
     for (int i = 0; i + 1 < prefix; i++)
         path[i] = (char)(path[i] == '/' ? ',' : path[i] == ':' ? '_' : path[i]);
     snprintf(path + prefix, sizeof path - (size_t)prefix, "%s_%" PRId64, name, writer->time_us);
-    int file = openat(writer->folder, path, NEW, 0666);
-    if (file < 0 && errno == ENOENT) {
-        make_parents(writer->folder, path);
-        file = openat(writer->folder, path, NEW, 0666);
-    }
-    if (file < 0)
-        return file_fail(error) || fail_in_root(writer, error);
-    const bool ok = file_write(file, writer->event.bytes.items, writer->event.bytes.count, error) &&
-                    file_write(file, rest, rest_size, error);
-    if ((close(file) != 0 && !file_fail(error)) || !ok) {
-        unlinkat(writer->folder, path, 0);
-        return fail_in_root(writer, error);
-    }
-    writer->written += size;
-    return true;
+    return outlet_put(&writer->outlet, path, &pieces, error);
 }
 
 bool v1_write_graph(struct v1_writer *writer, const char *device, const void *graph_def,
@@ -159,9 +95,13 @@ static struct json_object *list_of(const char *const *names, size_t count) {
 }
 
 bool v1_write_run(struct v1_writer *writer, const struct v1_run *run, struct error *error) {
-    char name[64];
+    char name[96];
     size_t start;
-    snprintf(name, sizeof name, "_tfdbg_core_metadata_sessionrun%014" PRId64, run->step);
+    if (run->step >= V1_MOST_STEPS)
+        return FAIL(error, FAULT_FATAL, "%s: a dump has at most %d steps", writer->outlet.root,
+                    V1_MOST_STEPS);
+    snprintf(name, sizeof name, V1_RUN_PREFIX "%014" PRId64 V1_OWN_STEP_MARK, run->step);
+    outlet_start_step(&writer->outlet, run->step);
     if (!start_event(writer, error) || !encode_open(&writer->event, LOG_MESSAGE, &start))
         return false;
     struct json_object *object = json_object_new_object();
@@ -216,7 +156,6 @@ bool v1_write_tensor(struct v1_writer *writer, const struct v1_tensor *tensor,
 }
 
 void v1_writer_close(struct v1_writer *writer) {
-    if (writer->folder >= 0)
-        close(writer->folder);
+    outlet_close(&writer->outlet);
     free(writer->event.bytes.items);
 }

@@ -1,15 +1,15 @@
 /* Writes a tfdbg v1 root, as TensorFlow's file:// debug URL does. Errors name the root. */
 #pragma once
 
+#include "dump/outlet.h"
 #include "graph/encoder.h"
 
 #define LOCAL_CPU "/job:localhost/replica:0/task:0/device:CPU:0"
 
+/* Zeroed, and with its outlet open, it is ready. */
 struct v1_writer {
-    const char *root;
-    int folder;
-    uint64_t limit, written; /* in bytes; a limit of 0 is none */
-    int64_t time_us;         /* of the last file. Each is later than the one before. */
+    struct outlet outlet;
+    int64_t time_us; /* of the last file. Each is later than the one before. */
     struct encoder event;
 };
 
@@ -28,14 +28,9 @@ struct v1_tensor {
     size_t head_size, rest_size;
 };
 
-/* Makes the folder, or takes an empty one. It needs closing either way. */
-bool v1_writer_open(struct v1_writer *writer, const char *root, uint64_t limit,
-                    struct error *error);
-
 /* Whether a file can be named after the node, and stay below the root. */
 bool v1_can_name(const char *node);
 
-/* A file that cannot be written whole, or would pass the limit, is not left behind. */
 bool v1_write_graph(struct v1_writer *writer, const char *device, const void *graph_def,
                     size_t size, struct error *error);
 bool v1_write_run(struct v1_writer *writer, const struct v1_run *run, struct error *error);

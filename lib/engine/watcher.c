@@ -162,12 +162,15 @@ static bool watch_tensor(struct watcher *watcher, const char *name, struct error
 bool watcher_open(struct watcher *watcher, const struct watch_request *request,
                   const struct plan *plan, struct error *error) {
     *watcher =
-        (struct watcher){.observer = {see}, .request = request, .plan = plan, .writer.folder = -1};
+        (struct watcher){.observer = {see},
+                         .request = request,
+                         .plan = plan,
+                         .writer.outlet = {request->root, request->limit, request->keep, -1}};
     watcher->states = arena_array(&watcher->arena, plan->tasks.count, sizeof(uint8_t *), error);
     bool ok = watcher->states && watch_by_patterns(watcher, error);
     for (size_t i = 0; ok && i < request->tensors.count; i++)
         ok = watch_tensor(watcher, request->tensors.items[i], error);
-    return ok && v1_writer_open(&watcher->writer, request->root, request->limit, error);
+    return ok && outlet_open(&watcher->writer.outlet, error);
 }
 
 /* A reader takes a watched tensor with no file for dead, so only sure watches are declared. */

@@ -19,7 +19,8 @@ struct watch_request {
     ARRAY(const char *) tensors;        /* or be one of these */
     unsigned debug_ops;                 /* a bit for each enum debug_op */
     const char *root;
-    uint64_t limit;
+    uint64_t limit; /* these two as in struct outlet */
+    int64_t keep;
     void (*warn)(const char *message);
 };
 

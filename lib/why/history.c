@@ -75,17 +75,24 @@ struct item *histories_add(struct histories *histories, struct dump *dump,
     return call && ARRAY_PUSH(history->calls, call, error) ? item : NULL;
 }
 
+/* Roots that keep their own numbers may share one. */
+static int compare_steps(const struct item *a, const struct item *b) {
+    return a->step != b->step             ? COMPARE(a->step, b->step)
+           : a->site && a->site->debug_op ? COMPARE(a->run, b->run)
+                                          : 0;
+}
+
 /* `vertex` holds each item's place meanwhile, so that the sort is stable. */
 static int by_step(const void *left, const void *right) {
     const struct item *a = left, *b = right;
-    return a->step != b->step ? COMPARE(a->step, b->step) : COMPARE(a->vertex, b->vertex);
+    return compare_steps(a, b) ? compare_steps(a, b) : COMPARE(a->vertex, b->vertex);
 }
 
 void history_order_steps(struct history *history) {
     struct item *items = history->items.items;
     bool sorted = true;
     for (size_t i = 1; history_is_v1(history) && i < history->items.count; i++)
-        sorted &= items[i - 1].step <= items[i].step;
+        sorted &= compare_steps(&items[i - 1], &items[i]) <= 0;
     if (sorted)
         return;
     for (size_t i = 0; i < history->items.count; i++)
@@ -127,7 +134,7 @@ bool history_reload(const struct history *history, const struct item *item, stru
 size_t history_step_end(const struct history *history, size_t start) {
     size_t end = start;
     while (end < history->items.count &&
-           history->items.items[end].step == history->items.items[start].step)
+           !compare_steps(&history->items.items[end], &history->items.items[start]))
         end++;
     return end;
 }

@@ -181,6 +181,16 @@ struct root_clock {
     uint32_t step;
 };
 
+static bool find_own_step(const char *name, uint32_t *step) {
+    const char *mark = strstr(name, V1_OWN_STEP_MARK "_");
+    int64_t number;
+    if (!mark || !starts_with(name, V1_RUN_PREFIX) ||
+        !parse_digits(name + strlen(V1_RUN_PREFIX), mark, &number) || number >= V1_MOST_STEPS)
+        return false;
+    *step = (uint32_t)number;
+    return true;
+}
+
 /* Each metadata file starts a step. Tensors before a root's first belong to that one. */
 static bool number_steps(struct v1_layout *layout, struct source *source, struct root_clock *clocks,
                          struct error *error) {
@@ -200,8 +210,12 @@ static bool number_steps(struct v1_layout *layout, struct source *source, struct
             (file->type == V1_GRAPH && !ARRAY_PUSH(root->graphs, file->member, error)))
             return false;
         if (file->type != V1_GRAPH &&
-            (!clock->started || (file->type == V1_METADATA && root->has_metadata)))
-            *clock = (struct root_clock){true, steps++};
+            (!clock->started || (file->type == V1_METADATA && root->has_metadata))) {
+            uint32_t step = steps;
+            if (!find_own_step(dump->store->members.items[file->member].name, &step))
+                steps++;
+            *clock = (struct root_clock){true, clock->started ? MAX(step, clock->step + 1) : step};
+        }
         root->has_metadata |= file->type == V1_METADATA;
         file->step = clock->step;
         if (file->type == V1_TENSOR)

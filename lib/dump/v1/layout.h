@@ -3,6 +3,11 @@
 
 #include "dump/dump.h"
 
+/* With the mark after it, the number in a metadata file's name is its step. TensorFlow has none. */
+#define V1_RUN_PREFIX "_tfdbg_core_metadata_sessionrun"
+#define V1_OWN_STEP_MARK "_step"
+enum { V1_MOST_STEPS = 1 << 28 };
+
 /* In the order that they are written, which breaks a tie in time. */
 enum v1_file_type { V1_GRAPH, V1_METADATA, V1_TENSOR };
 

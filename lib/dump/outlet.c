@@ -1,0 +1,149 @@
+#include "dump/outlet.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "tensor/tensor.h"
+
+enum { MOST_BYTES_WAITING = 64 << 20 };
+
+struct kept_file {
+    struct kept_file *next;
+    int64_t step;
+    size_t size;
+    bool is_written;
+    char path[]; /* and after its NUL the bytes, if it had to wait */
+};
+
+/* Makes each folder above the path's last part. */
+static void make_parents(int folder, char *path) {
+    for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
+        *slash = '\0';
+        mkdirat(folder, path, 0777); /* opening what is below will tell of a failure */
+        *slash = '/';
+    }
+}
+
+static bool fail_in_root(const struct outlet *outlet, struct error *error) {
+    error_prefix(error, outlet->root);
+    error->fault = FAULT_FATAL;
+    return false;
+}
+
+static bool check_empty(const char *root, struct error *error) {
+    DIR *listing = opendir(root);
+    if (!listing)
+        return file_fail(error);
+    const struct dirent *entry;
+    while ((entry = readdir(listing)) &&
+           (text_is(entry->d_name, ".") || text_is(entry->d_name, ".."))) {
+    }
+    closedir(listing);
+    return !entry || FAIL(error, FAULT_FATAL, "it is not empty; remove it, or name a new folder");
+}
+
+bool outlet_open(struct outlet *outlet, struct error *error) {
+    char path[PATH_MAX];
+    outlet->folder = -1;
+    outlet->step = UNKNOWN;
+    snprintf(path, sizeof path, "%s", outlet->root);
+    if (*path)
+        make_parents(AT_FDCWD, path);
+    if (mkdir(outlet->root, 0777) == 0 || errno == EEXIST)
+        outlet->folder = open(outlet->root, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    return ((outlet->folder >= 0 || file_fail(error)) && check_empty(outlet->root, error)) ||
+           fail_in_root(outlet, error);
+}
+
+static bool write_file(const struct outlet *outlet, char *path, const struct file_pieces *pieces,
+                       struct error *error) {
+    enum { NEW = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC };
+    int file = openat(outlet->folder, path, NEW, 0666);
+    if (file < 0 && errno == ENOENT) {
+        make_parents(outlet->folder, path);
+        file = openat(outlet->folder, path, NEW, 0666);
+    }
+    if (file < 0)
+        return file_fail(error) || fail_in_root(outlet, error);
+    const bool ok = file_write(file, pieces->head, pieces->head_size, error) &&
+                    file_write(file, pieces->rest, pieces->rest_size, error);
+    if ((close(file) == 0 || file_fail(error)) && ok)
+        return true;
+    unlinkat(outlet->folder, path, 0);
+    return fail_in_root(outlet, error);
+}
+
+bool outlet_flush(struct outlet *outlet, struct error *error) {
+    struct kept_file *file = outlet->writes_through ? NULL : outlet->oldest;
+    outlet->writes_through = true;
+    for (; file; file = file->next) {
+        const struct file_pieces pieces = {strchr(file->path, '\0') + 1, .head_size = file->size};
+        file->is_written = write_file(outlet, file->path, &pieces, error);
+        if (!file->is_written)
+            return false;
+    }
+    return true;
+}
+
+static bool keep_file(struct outlet *outlet, const char *path, const struct file_pieces *pieces,
+                      bool is_written, struct error *error) {
+    const size_t size = pieces->head_size + pieces->rest_size;
+    struct kept_file *file = malloc(sizeof *file + strlen(path) + 1 + (is_written ? 0 : size));
+    if (!file)
+        return out_of_memory(error);
+    *file = (struct kept_file){NULL, outlet->step, size, is_written};
+    char *bytes = stpcpy(file->path, path) + 1;
+    if (!is_written)
+        memcpy(bytes, pieces->head, pieces->head_size);
+    if (!is_written && pieces->rest_size)
+        memcpy(bytes + pieces->head_size, pieces->rest, pieces->rest_size);
+    *(outlet->oldest ? &outlet->newest->next : &outlet->oldest) = file;
+    outlet->newest = file;
+    return true;
+}
+
+bool outlet_put(struct outlet *outlet, char *path, const struct file_pieces *pieces,
+                struct error *error) {
+    const uint64_t size = pieces->head_size + pieces->rest_size;
+    const bool may_go = outlet->keep && outlet->step != UNKNOWN;
+    if (outlet->limit && size > outlet->limit - outlet->size)
+        return FAIL(error, FAULT_FATAL,
+                    "%s: the next file would take the dump past %" PRIu64 " bytes", outlet->root,
+                    outlet->limit);
+    if (may_go && outlet->size + size > MOST_BYTES_WAITING && !outlet_flush(outlet, error))
+        return false;
+    const bool waits = may_go && !outlet->writes_through;
+    if (!waits && !write_file(outlet, path, pieces, error))
+        return false;
+    outlet->size += size;
+    return !may_go || keep_file(outlet, path, pieces, !waits, error);
+}
+
+void outlet_start_step(struct outlet *outlet, int64_t step) {
+    outlet->step = step;
+    for (struct kept_file *file; (file = outlet->oldest) && step - file->step >= outlet->keep;) {
+        if (file->is_written)
+            unlinkat(outlet->folder, file->path, 0);
+        outlet->size -= file->size;
+        outlet->oldest = file->next;
+        free(file);
+    }
+}
+
+void outlet_close(struct outlet *outlet) {
+    for (struct kept_file *file; (file = outlet->oldest);) {
+        outlet->oldest = file->next;
+        free(file);
+    }
+    if (outlet->folder >= 0)
+        close(outlet->folder);
+}
