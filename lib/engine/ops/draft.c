@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/utf8.h"
 #include "graph/message.h"
 
 enum { LONGEST_DRAFT = 1 << 30 };
@@ -12,14 +13,14 @@ size_t chars_find(struct chars text, struct chars wanted) {
     return found ? (size_t)(found - text.start) : text.size;
 }
 
-static bool is_space(char byte) {
-    return byte == ' ' || (byte >= '\t' && byte <= '\r');
+size_t chars_first(struct chars text, uint32_t *code) {
+    return text.size ? utf8_decode((const uint8_t *)text.start, text.size, code) : 0;
 }
 
 struct chars chars_strip(struct chars text) {
-    while (text.size && is_space(*text.start))
+    while (text.size && is_ascii_space(*text.start))
         text = chars_after(text, 1);
-    while (text.size && is_space(text.start[text.size - 1]))
+    while (text.size && is_ascii_space(text.start[text.size - 1]))
         text.size--;
     return text;
 }
@@ -27,7 +28,7 @@ struct chars chars_strip(struct chars text) {
 struct chars attr_chars(struct op_call *call, const char *key, const char *fallback) {
     const Pb__AttrValue *value = node_def_attr(call->definition, key);
     if (value && value->kind_case == PB__ATTR_VALUE__KIND_S && value->s.len)
-        return (struct chars){(const char *)value->s.data, value->s.len};
+        return chars_of_bytes(value->s);
     const char *text = attr_text(call, key, fallback);
     return (struct chars){text, strlen(text)};
 }
@@ -80,6 +81,11 @@ void draft_repeat(struct draft *draft, char byte, int64_t count) {
     char *room = count > 0 ? extend(draft, (size_t)count) : NULL;
     if (room)
         memset(room, byte, (size_t)count);
+}
+
+void draft_character(struct draft *draft, uint32_t code) {
+    uint8_t bytes[MAX_UTF8_SIZE];
+    draft_add(draft, (struct chars){(const char *)bytes, utf8_encode(code, bytes)});
 }
 
 void draft_format(struct draft *draft, const char *format, ...) {
