@@ -130,7 +130,7 @@ static bool format_string(struct op_call *call) {
         if (input->rank && is_written_flat(input))
             write_start(&draft, input, limit);
         else
-            write_ends(&draft, input, 0, 0, limit < 0 ? input->size : limit);
+            write_ends(&draft, input, 0, 0, limit < 0 ? input->size : MIN(limit, input->size));
         rest = chars_after(rest, at + placeholder.size);
     }
     draft_add(&draft, rest);

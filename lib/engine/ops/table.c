@@ -202,7 +202,7 @@ struct vocabulary {
     int64_t key_column, value_column, offset, size;
     struct chars delimiter;
     struct chars rest; /* of the file */
-    struct draft line;
+    struct chars line;
     int64_t line_count; /* before this one */
 };
 
@@ -213,23 +213,19 @@ union element {
     double real;
 };
 
-/* TensorFlow drops every carriage return, wherever it is, and keeps a byte order mark. */
+/* As in TensorFlow, one carriage return is dropped from the end, and a byte order mark stays. */
 static bool next_line(struct vocabulary *file) {
     const size_t size = chars_find(file->rest, (struct chars){"\n", 1});
     const bool has_newline = size < file->rest.size;
-    file->line.size = 0;
-    for (struct chars part = {file->rest.start, size}; part.size;) {
-        const size_t kept = chars_find(part, (struct chars){"\r", 1});
-        draft_add(&file->line, (struct chars){part.start, kept});
-        part = chars_after(part, MIN(kept + 1, part.size));
-    }
+    const bool has_return = size && file->rest.start[size - 1] == '\r';
+    file->line = (struct chars){file->rest.start, size - has_return};
     file->rest = chars_after(file->rest, size + has_newline);
-    return has_newline || file->line.size || file->line.has_failed;
+    return has_newline || file->line.size;
 }
 
 static bool read_column(struct op_call *call, const struct vocabulary *file, int64_t column,
                         const struct dtype *dtype, union element *element) {
-    struct chars text = draft_chars(&file->line);
+    struct chars text = file->line;
     if (column == LINE_NUMBER) {
         element->int64 = (int64_t)((uint64_t)file->line_count + (uint64_t)file->offset);
         return REQUIRE(call, dtype == DTYPE(INT64), "a line's number is int64, not %s",
@@ -255,7 +251,7 @@ static bool read_column(struct op_call *call, const struct vocabulary *file, int
 
 static bool put_line(struct op_call *call, struct table *table, const struct vocabulary *file) {
     union element key, value;
-    return !file->line.has_failed && REQUIRE(call, file->line.size, "it is empty") &&
+    return REQUIRE(call, file->line.size, "it is empty") &&
            read_column(call, file, file->key_column, table->entries.key_dtype, &key) &&
            read_column(call, file, file->value_column, table->entries.value_dtype, &value) &&
            put(call, table, &key, &value);
@@ -267,8 +263,7 @@ static bool initialize_from_file(struct op_call *call) {
                               .value_column = attr_int(call, "value_index", LINE_NUMBER),
                               .offset = attr_int(call, "offset", 0),
                               .size = attr_int(call, "vocab_size", UNKNOWN),
-                              .delimiter = attr_chars(call, "delimiter", "\t"),
-                              .line.call = call};
+                              .delimiter = attr_chars(call, "delimiter", "\t")};
     const char *name;
     struct cell contents;
     if (!check_mutable(call, table, false) ||
