@@ -31,3 +31,9 @@ bool ragged_to_sparse(struct op_call *call);
 /* These are in ragged_variant.c. */
 bool ragged_to_variant(struct op_call *call);
 bool ragged_from_variant(struct op_call *call);
+bool ragged_variant_gradient(struct op_call *call);
+
+/* What a variant holds of a ragged tensor. For AddN and ZerosLike, these make a new one. */
+extern const struct object_type ragged_type;
+void *ragged_sum(struct op_call *call, const struct object *a, const struct object *b);
+void *ragged_zeros_like(struct op_call *call, const struct object *object);

@@ -1,4 +1,5 @@
 /* Ragged tensors as the elements of a variant tensor, which is how loops carry them. */
+#include "engine/ops/binary.h"
 #include "engine/ops/fold.h"
 #include "engine/ops/ragged.h"
 
@@ -14,10 +15,10 @@ static void release_boxed(struct object *object) {
         drop(boxed->parts[i]);
 }
 
-static const struct object_type boxed_type = {"RaggedTensorVariant", release_boxed};
+const struct object_type ragged_type = {"RaggedTensorVariant", release_boxed};
 
 static struct boxed *new_boxed(struct op_call *call, size_t parts) {
-    return call_object(call, &boxed_type, sizeof(struct boxed) + parts * sizeof(struct ndarray *));
+    return call_object(call, &ragged_type, sizeof(struct boxed) + parts * sizeof(struct ndarray *));
 }
 
 static bool add_part(struct boxed *boxed, struct ndarray *part) {
@@ -92,7 +93,7 @@ static bool check_elements(struct op_call *call, const struct ndarray *batch, si
                            const struct dtype *dtype) {
     for (int64_t i = 0; i < batch->size; i++) {
         const struct object *object = ((const struct cell *)batch->data)[i].object;
-        if (!object || object->type != &boxed_type)
+        if (!object || object->type != &ragged_type)
             return REFUSE(call, "element %" PRId64 " is not a ragged tensor", i);
         if (((const struct boxed *)object)->count != levels + 1 ||
             part_of(batch, i, levels)->dtype != dtype)
@@ -190,4 +191,75 @@ bool ragged_from_variant(struct op_call *call) {
     return call_return(call, last,
                        outer ? join_values(call, batch, levels, dtype, stacks)
                              : part_of(batch, 0, levels));
+}
+
+static struct ndarray *values_of(const struct object *object) {
+    const struct boxed *boxed = (const struct boxed *)object;
+    return boxed->parts[boxed->count - 1];
+}
+
+static struct boxed *with_values(struct op_call *call, const struct object *object,
+                                 struct ndarray *values) {
+    const struct boxed *old = (const struct boxed *)object;
+    struct boxed *boxed = values ? new_boxed(call, old->count) : NULL;
+    for (size_t i = 0; boxed && i < old->count; i++)
+        add_part(boxed, i + 1 < old->count ? old->parts[i] : values);
+    return boxed;
+}
+
+void *ragged_zeros_like(struct op_call *call, const struct object *object) {
+    const struct ndarray *values = values_of(object);
+    return with_values(call, object, call_zeros(call, values->dtype, values->rank, values->dims));
+}
+
+void *ragged_sum(struct op_call *call, const struct object *a, const struct object *b) {
+    const struct boxed *x = (const struct boxed *)a, *y = (const struct boxed *)b;
+    bool fits = x->count == y->count && same_shape(values_of(a), values_of(b));
+    for (size_t i = 0; fits && i + 1 < x->count; i++)
+        fits = same_shape(x->parts[i], y->parts[i]) &&
+               !memcmp(x->parts[i]->data, y->parts[i]->data, ndarray_bytes(x->parts[i]));
+    return REQUIRE(call, fits, "the ragged tensors differ in shape")
+               ? with_values(call, a, call_add(call, values_of(a), values_of(b)))
+               : NULL;
+}
+
+/* The elements of the gradient that an empty variant stands for, or UNKNOWN. */
+static int64_t size_of_missing(struct op_call *call, const int64_t *splits, int64_t element,
+                               const struct ndarray *gradient) {
+    if (!call->inputs[0]->rank)
+        return gradient->size;
+    if (call->inputs[1]->size != call->inputs[0]->size + 1 || !gradient->rank)
+        return UNKNOWN;
+    const int64_t rows = splits[element + 1] - splits[element];
+    return rows < 0 || rows > gradient->dims[0] ? UNKNOWN
+                                                : rows * ndarray_span(gradient, 1, gradient->rank);
+}
+
+bool ragged_variant_gradient(struct op_call *call) {
+    const struct ndarray *batch = call->inputs[0];
+    const int64_t *splits = call_integers(call, call->inputs[1], "the splits");
+    struct extents shape;
+    if (!splits || !call_extents(call, call->inputs[2], "the shape", &shape))
+        return false;
+    struct ndarray *gradient =
+        call_zeros(call, attr_dtype(call, "Tvalues", 0), shape.rank, shape.dims);
+    int64_t done = 0;
+    for (int64_t i = 0; gradient && i < batch->size; i++) {
+        const struct object *object = ((const struct cell *)batch->data)[i].object;
+        if (object && (object->type != &ragged_type || values_of(object)->dtype != gradient->dtype))
+            return REFUSE(call, "element %" PRId64 " is not a ragged tensor of %s", i,
+                          gradient->dtype->name);
+        const int64_t size =
+            object ? values_of(object)->size : size_of_missing(call, splits, i, gradient);
+        if (size < 0 || size > gradient->size - done)
+            return REFUSE(call, "element %" PRId64 " does not fit %s", i, SHAPE_TEXT(gradient));
+        if (object)
+            memcpy(fold_element(gradient, done), values_of(object)->data,
+                   ndarray_bytes(values_of(object)));
+        done += size;
+    }
+    return gradient &&
+           REQUIRE(call, done == gradient->size, "the elements do not fill %s",
+                   SHAPE_TEXT(gradient)) &&
+           call_return(call, 0, gradient);
 }

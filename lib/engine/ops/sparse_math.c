@@ -97,7 +97,7 @@ static bool return_large_sums(struct op_call *call, const struct merger *merger,
 }
 
 bool sparse_with_sparse(struct op_call *call) {
-    const enum update update = (enum update)call->op->form;
+    const enum fold fold = (enum fold)call->op->form;
     struct sparse a, b;
     struct merger merger;
     if (!sparse_take(call, 0, 1, &a) || !sparse_take(call, 3, 1, &b) ||
@@ -108,13 +108,15 @@ bool sparse_with_sparse(struct op_call *call) {
         !merge(call, a.indices, b.indices, &merger))
         return false;
     struct ndarray *result = call_gather(call, a.values, merger.in_a, merger.count);
-    const struct ndarray *others = call_gather(call, b.values, merger.in_b, merger.count);
+    struct ndarray *others = call_gather(call, b.values, merger.in_b, merger.count);
+    result = result ? fold_widen(call, result) : NULL;
+    others = others ? fold_widen(call, others) : NULL;
     if (!result || !others)
         return false;
-    indexing_combine(update, result->dtype, result->data, others->data, merger.count);
-    return update == UPDATE_ADD
-               ? return_large_sums(call, &merger, result)
-               : call_return(call, 0, merger.indices) && call_return(call, 1, result);
+    fold_rows(fold, result->dtype, result->data, others->data, 1, merger.count, merger.count);
+    result = call_cast(call, result, a.values->dtype);
+    return fold == FOLD_SUM ? return_large_sums(call, &merger, result)
+                            : call_return(call, 0, merger.indices) && call_return(call, 1, result);
 }
 
 static bool return_gradient_of_term(struct op_call *call, size_t slot, struct index_list sum) {

@@ -3,8 +3,10 @@
 
 #include "engine/call.h"
 
-/* The form of these is an `enum update`. */
+/* The form is an `enum update`. */
 bool sparse_with_dense(struct op_call *call);
+
+/* The form is an `enum fold`. */
 bool sparse_with_sparse(struct op_call *call);
 
 bool sparse_add_gradient(struct op_call *call);

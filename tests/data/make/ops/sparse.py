@@ -191,8 +191,8 @@ with Cases(__file__) as cases:
         cases.add(
             op,
             lambda op=op: [
-                call(op, sparse(SORTED, normal(6, dtype=d)), sparse(OTHERS, normal(5, dtype=d)))
-                for d in (np.float32, np.int8)
+                call(op, sparse(SORTED, make(6, dtype=d)), sparse(OTHERS, make(5, dtype=d)))
+                for d, make in ((np.float32, spoiled), (np.float16, spoiled), (np.int8, normal))
             ],
         )
     cases.add(
