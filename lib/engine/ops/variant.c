@@ -2,6 +2,7 @@
 
 #include "engine/ops/binary.h"
 #include "engine/ops/pieces.h"
+#include "engine/ops/ragged.h"
 
 enum { DEEPEST_NESTING = 32 };
 
@@ -98,9 +99,11 @@ static bool add_list(struct op_call *call, struct tensor_list *sum, const struct
 }
 
 /* The emptier list is added to the fuller, so the time goes by the former. */
-static struct tensor_list *add_cells(struct op_call *call, const struct ndarray *a,
-                                     const struct ndarray *b, int64_t cell, int depth) {
+static void *add_cells(struct op_call *call, const struct ndarray *a, const struct ndarray *b,
+                       int64_t cell, int depth) {
     const struct object *x = object_in(a, cell), *y = object_in(b, cell);
+    if (x->type == &ragged_type && y->type == &ragged_type)
+        return ragged_sum(call, x, y);
     if (!REQUIRE(call, is_list(x) && x->type == y->type, "a %s and a %s cannot be added",
                  x->type->name, y->type->name))
         return NULL;
@@ -117,7 +120,7 @@ static struct ndarray *add_variants(struct op_call *call, struct ndarray *a, str
         struct cell *sum = (struct cell *)sums->data + i;
         if (!sum->object)
             sum->object = object_in(b, i);
-        else if (object_in(b, i) && !(sum->object = (void *)add_cells(call, a, b, i, depth)))
+        else if (object_in(b, i) && !(sum->object = add_cells(call, a, b, i, depth)))
             return NULL;
     }
     /* A sum that only borrowed a list would let the next addition change it. */
@@ -136,7 +139,9 @@ struct ndarray *variant_add(struct op_call *call, struct ndarray *a, struct ndar
 
 static struct ndarray *zeros_like(struct op_call *call, const struct ndarray *array, int depth);
 
-static struct tensor_list *zero_list(struct op_call *call, const struct object *object, int depth) {
+static void *zero_cell(struct op_call *call, const struct object *object, int depth) {
+    if (object->type == &ragged_type)
+        return ragged_zeros_like(call, object);
     if (!REQUIRE(call, is_list(object), "a %s has no zero", object->type->name))
         return NULL;
     const struct tensor_list *list = (const void *)object;
@@ -158,7 +163,7 @@ static struct ndarray *zeros_like(struct op_call *call, const struct ndarray *ar
     for (int64_t i = 0; zeros && ndarray_is(array, DT_VARIANT) && i < array->size; i++) {
         struct cell *zero = (struct cell *)zeros->data + i;
         const struct object *object = object_in(array, i);
-        if (object && !(zero->object = (void *)zero_list(call, object, depth)))
+        if (object && !(zero->object = zero_cell(call, object, depth)))
             return NULL;
     }
     return zeros;

@@ -37,6 +37,27 @@ def unboxed(x: tf.Tensor, levels: int, dtype: tf.DType = tf.float32) -> Any:
     )
 
 
+def mapped_with_gradient() -> list[tf.Tensor]:
+    x = nested()
+    y = tf.map_fn(lambda row: row * row, x).flat_values
+    return [y, *tf.gradients(y, x.flat_values)]
+
+
+def gradient_with_gaps() -> tf.Tensor:
+    empty = raw.TensorListReserve(
+        element_shape=np.int32([]), num_elements=3, element_dtype=tf.variant
+    )
+    rows = raw.TensorListSetItem(input_handle=empty, index=1, item=boxed(spoiled(2, 2), False))
+    return raw.RaggedTensorToVariantGradient(
+        encoded_ragged_grad=raw.TensorListStack(
+            input_handle=rows, element_shape=np.int32([]), element_dtype=tf.variant
+        ),
+        row_splits=np.int64([0, 1, 3, 5]),
+        dense_values_shape=[5, 2],
+        Tvalues=tf.float32,
+    )
+
+
 with Cases(__file__) as cases:
     cases.add(
         "RaggedRange",
@@ -115,3 +136,5 @@ with Cases(__file__) as cases:
         "RaggedTensorFromVariant in a loop",
         lambda: parts(tf.map_fn(lambda row: row[::-1], tf.ragged.constant(WORDS))),
     )
+    cases.add("RaggedTensorToVariantGradient in a loop", mapped_with_gradient)
+    cases.add("RaggedTensorToVariantGradient with gaps", gradient_with_gaps)
