@@ -2,6 +2,7 @@
 # make setup      install the Debian packages that are missing
 # make demo       find the NaN in a small dump
 # make test       the unit and command tests, as built and again under ASan and UBSan
+# make test-tensorflow   the tests against TensorFlow itself, which micromamba installs
 # make lint       formatting, static analysis and strict warnings
 # make bench      the table of docs/benchmarks.md; needs TensorFlow and 2 GB in BENCH_DATA
 # make install    under DESTDIR and PREFIX; make uninstall undoes it
@@ -45,7 +46,7 @@ PROGRAMS := $(BUILD)/bin/tfdump $(COMMANDS:%=$(BUILD)/bin/tfdump-%)
 INTERNALS := $(BUILD)/obj/cli.a $(BUILD)/obj/lib.a
 
 .PHONY: all programs setup setup-lint setup-bench demo test test-plain test-sanitize run-tests \
-    lint format bench install uninstall clean
+    test-tensorflow lint format bench install uninstall clean
 .SECONDARY:
 .DELETE_ON_ERROR:
 .SECONDEXPANSION:
@@ -160,8 +161,21 @@ run-tests: programs $(BUILD)/tests/unit | $(filter all,$(if $(STATIC),all))
 	$(BUILD)/tests/unit
 	TFDUMP_BUILD=$(abspath $(BUILD)) bats $(BATS_FLAGS) tests
 
+# Either may name a Python that has that version already.
+TF_PYTHON ?= $(BUILD)/tensorflow/2.19/bin/python
+TF_PYTHON_2_9 ?= $(BUILD)/tensorflow/2.9/bin/python
+CONDA_2.19 := tensorflow-cpu=2.19.1 python=3.11
+CONDA_2.9 := tensorflow=2.9.1
+
+$(BUILD)/tensorflow/%/bin/python:
+	micromamba create -y -q -p $(abspath $(BUILD)/tensorflow/$*) -c conda-forge $(CONDA_$*)
+
+test-tensorflow: programs $(TF_PYTHON) $(TF_PYTHON_2_9)
+	TFDUMP_BUILD=$(abspath $(BUILD)) TF_PYTHON=$(abspath $(TF_PYTHON)) \
+	    TF_PYTHON_2_9=$(abspath $(TF_PYTHON_2_9)) bats $(BATS_FLAGS) tests/tensorflow
+
 C_FILES = $(shell find cmd lib tests -name '*.[ch]')
-SHELL_FILES = .ci/run tests/bench/run completions/tfdump.bash $(wildcard tests/*.bats tests/*.bash)
+SHELL_FILES = .ci/run tests/bench/run completions/tfdump.bash $(wildcard tests/*.bats tests/*/*.bats tests/*.bash tests/*/*.bash)
 TIDY_STAMPS = $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
 
 $(BUILD)/tidy/%.ok: %.c .clang-tidy $(wildcard lib/*.h lib/*/*.h lib/*/*/*.h cmd/*/*.h) | $(PROTO_SOURCES)
@@ -178,8 +192,8 @@ lint: $$(TIDY_STAMPS) | $(AFTER_SETUP)
 format:
 	@clang-format -i $(C_FILES)
 
-bench: programs $(BUILD)/tests/bare_read
-	tests/bench/run $(BUILD)/bin $(BUILD)/tests/bare_read $(BENCH_DATA)
+bench: programs $(BUILD)/tests/bare_read $(TF_PYTHON)
+	TF_PYTHON=$(abspath $(TF_PYTHON)) tests/bench/run $(BUILD)/bin $(BUILD)/tests/bare_read $(BENCH_DATA)
 
 # ---- Installing
 

@@ -1,7 +1,7 @@
 # Writes the nodes of a text GraphDef.
 
 # shellcheck disable=SC2034 # The tests use it.
-MODELS=$BATS_TEST_DIRNAME/data/models
+MODELS=$ROOT/tests/data/models
 
 # node NAME OP [INPUT | ATTR]...
 node() {

@@ -2,7 +2,7 @@
 # to the folders of tests/data. `exits` runs a command, and the other checks look at what it left
 # in the files "stdout" and "stderr".
 
-ROOT=$(cd "$BATS_TEST_DIRNAME/.." && pwd)
+ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 BUILD=$(cd "${TFDUMP_BUILD:-$ROOT/build}" && pwd)
 PATH=$BUILD/bin:$PATH
 

@@ -142,7 +142,7 @@ def export(case: Case, folder: Path) -> dict[str, list[dict[str, tf.Tensor]]]:
         for f in (case.predict, case.train)
     }
     saved = tf.Module()
-    saved.parts = [case.layer, [list(call.variables) for call in calls.values()]]
+    saved.parts = [case.layer, case.optimizer, [list(call.variables) for call in calls.values()]]
     tf.saved_model.save(saved, str(folder), calls)
     return {
         key: [call(tf.constant(case.given)) for _ in range(STEPS)] for key, call in calls.items()
