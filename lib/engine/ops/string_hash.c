@@ -91,14 +91,21 @@ static uint64_t word_at(struct chars text, size_t at) {
     return word;
 }
 
+static const uint64_t murmur_factor = 0xc6a4a7935bd1e995;
+
 uint64_t string_murmur(struct chars text) {
-    const uint64_t factor = 0xc6a4a7935bd1e995, seed = 0xdecafcaffe;
+    const uint64_t factor = murmur_factor, seed = 0xdecafcaffe;
     uint64_t hash = seed ^ text.size * factor;
     for (size_t at = 0; at < text.size; at += 8) {
         const uint64_t word = word_at(text, at);
         hash = (hash ^ (text.size - at < 8 ? word : fold(word * factor) * factor)) * factor;
     }
     return fold(fold(hash) * factor);
+}
+
+uint64_t string_chain(uint64_t hash, uint64_t word) {
+    const uint64_t factor = murmur_factor;
+    return fold(fold((hash ^ factor ^ fold(word * factor) * factor) * factor) * factor);
 }
 
 static void sip_mix(uint64_t *sum, uint64_t *other, int bits) {
