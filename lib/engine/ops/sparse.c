@@ -2,6 +2,7 @@
 #include "engine/ops/fold.h"
 #include "engine/ops/indexing.h"
 #include "engine/ops/ragged.h"
+#include "engine/ops/sparse_cross.h"
 #include "engine/ops/sparse_math.h"
 #include "engine/ops/sparse_sets.h"
 #include "engine/ops/sparse_tensor.h"
@@ -338,6 +339,9 @@ const struct op_family sparse_ops = {
          .form = FOLD_SUM},
         {"SparseAddGrad", sparse_add_gradient, .inputs = 4, .outputs = 2},
         {"SparseConcat", concat, .inputs = 3, .outputs = 3, .is_variadic = true},
+        {"SparseCross", sparse_cross, .inputs = 1, .outputs = 3, .is_variadic = true},
+        {"SparseCrossV2", sparse_cross, .inputs = 2, .outputs = 3, .is_variadic = true,
+         .form = CROSS_WITH_SEPARATOR},
         {"SparseDenseCwiseAdd", sparse_with_dense, AND_DENSE, .form = UPDATE_ADD},
         {"SparseDenseCwiseDiv", sparse_with_dense, AND_DENSE, .form = UPDATE_DIV},
         {"SparseDenseCwiseMul", sparse_with_dense, AND_DENSE, .form = UPDATE_MUL},

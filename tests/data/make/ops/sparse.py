@@ -53,6 +53,15 @@ def products(dtype: Any, make: Callable[..., np.ndarray]) -> list[tf.Tensor]:
     ]
 
 
+def columns() -> list[Any]:
+    return [
+        sparse([[0, 0], [0, 1], [1, 0], [2, 0]], WORDS[:4], [3, 2]),
+        sparse([[0, 0], [0, 1], [2, 2]], np.int64([5, -6, 1 << 40]), [3, 3]),
+        tf.constant([["p", "q"], ["r", "s"], ["t", "u"]]),
+        tf.constant(np.int64([[1], [2], [3]])),
+    ]
+
+
 def set_operations(a: Any, b: Any) -> list[list[tf.Tensor]]:
     differences = [tf.sets.difference(a, b, is_forward) for is_forward in (True, False)]
     return [parts(x) for x in (tf.sets.union(a, b), tf.sets.intersection(a, b), *differences)]
@@ -250,6 +259,27 @@ with Cases(__file__) as cases:
                 (CELLS[:3], normal(3, dtype=np.float64), [3, 4]),
             )
         ],
+    )
+
+    for buckets in (0, 1000):
+        cases.add(
+            f"SparseCross into {buckets} buckets",
+            lambda n=buckets: parts(tf.sparse.cross_hashed(columns(), n)),
+        )
+    cases.add("SparseCrossV2", lambda: parts(tf.sparse.cross(columns(), separator="+")))
+    cases.add("SparseCrossV2 dense", lambda: parts(tf.sparse.cross(columns()[2:])))
+    cases.op(
+        "SparseCross",
+        "as text",
+        indices=[],
+        values=[],
+        shapes=[],
+        dense_inputs=[[["a", "b"]], [["c"]]],
+        hashed_output=False,
+        num_buckets=0,
+        hash_key=0,
+        out_type=tf.string,
+        internal_type=tf.string,
     )
 
     cases.add("SparseFillEmptyRows in an embedding", embedded)
