@@ -35,7 +35,7 @@ static int fraction_bits_of(const struct dtype *dtype) {
 
 /* What is too large becomes Inf, or NaN in the type that has none. */
 static uint8_t float8_from(double value, const struct dtype *dtype) {
-    const int fraction_bits = fraction_bits_of(dtype);
+    const int fraction_bits = dtype->number == DT_FLOAT8_E5M2 ? 2 : 3;
     const int lowest = dtype->number == DT_FLOAT8_E5M2 ? -14 : -6; /* of the normal exponents */
     const int sign = signbit(value) ? 0x80 : 0, beyond = (int)dtype->special_bits;
     if (!isfinite(value))
