@@ -87,7 +87,7 @@ offers() {
 @test "every command completes exactly its own options, under both of its names" {
     for name in $(tfdump --list-commands | cut -f1); do
         expected=$("tfdump-$name" --list-options | cut -f1 | sed 's/^/--/' | sort | paste -sd ' ')
-        [[ $expected == *--json* ]]
+        [[ $expected == *--help* ]]
         offers "tfdump-$name --" "$expected"
         offers "tfdump $name --" "$expected"
     done

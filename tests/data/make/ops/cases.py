@@ -119,13 +119,13 @@ class Cases:
     ) -> None:
         """`build` runs at once in a new graph, and returns any nest of tensors.
 
-        Variables and tables are initialized first. NaN, infinities and all but floats must match
+        Variables are initialized first. NaN, infinities and all but floats must match
         exactly. With `refusal`, TensorFlow must fail when the graph runs.
         """
         with tf.Graph().as_default() as graph:
             made = tf.nest.flatten(build())
             results = [tf.identity(tensor, name=f"got/{i}") for i, tensor in enumerate(made)]
-            tf.group(v1.global_variables_initializer(), v1.tables_initializer(), name="init")
+            v1.variables_initializer(v1.global_variables(), name="init")
         try:
             wanted = _run(graph, results, steps)
         except tf.errors.OpError:

@@ -107,7 +107,7 @@ def call_in_a_dead_branch() -> tf.Tensor:
 
 def noise_by_call_site() -> list[tf.Tensor]:
     noise = tf.function(lambda: raw.RandomUniform(shape=[2], dtype=tf.float32, seed=1, seed2=2))
-    return [noise(), noise()]
+    return tf.function(lambda: [noise(), noise()])()
 
 
 BUILDERS: list[Callable[[], Any]] = [branches, choices, nested_loops, loop_in_a_branch]
