@@ -58,7 +58,7 @@ programs: $(PROGRAMS)
 
 BUILD_PACKAGES := build-essential pkg-config protobuf-c-compiler libprotobuf-c-dev libpcre2-dev \
     libjson-c-dev libxxhash-dev nettle-dev libarchive-dev libzstd-dev liblzma-dev libbz2-dev \
-    zlib1g-dev libopenblas-pthread-dev
+    zlib1g-dev libopenblas-pthread-dev libedit-dev
 TEST_PACKAGES := bats jq bsdutils mandoc zsh fish zstd xz-utils bzip2 zip time
 SUDO = $(if $(filter 0,$(shell id -u)),,sudo)
 
@@ -115,7 +115,8 @@ $(COMMANDS:%=$(BUILD)/bin/tfdump-%): $(BUILD)/bin/tfdump-%: \
     $$(call objects,cmd/$$*.c $$(wildcard cmd/$$*/*.c)) $(INTERNALS)
 $(BUILD)/tests/unit: $(call objects,$(UNIT_SOURCES)) $(INTERNALS)
 $(BUILD)/tests/bare_read: $(BUILD)/obj/tests/bench/bare_read.o
-$(BUILD)/bin/tfdump-run $(BUILD)/tests/unit: private LIBS := $(ENGINE_LIBS) $(LIBS)
+$(BUILD)/tests/unit: private LIBS := $(ENGINE_LIBS) $(LIBS)
+$(BUILD)/bin/tfdump-run: private LIBS := -ledit -ltinfo -lbsd $(ENGINE_LIBS) $(LIBS)
 $(PROGRAMS) $(BUILD)/tests/unit $(BUILD)/tests/bare_read:
 	@mkdir -p $(@D)
 	@echo "  LD $@"

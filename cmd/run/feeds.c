@@ -16,24 +16,27 @@ static bool names_file(const char *value) {
 }
 
 /* JSON comes first, so that no file can change what "3" means. */
-static struct ndarray *read_value(struct session *session, const char *name, const char *value) {
-    struct heap *heap = &session->engine->runtime.heap;
+struct ndarray *read_value(struct heap *heap, const char *name, const struct dtype *dtype,
+                           const char *value, struct error *error) {
+    struct ndarray *array = names_file(value) ? NULL : feed_from_json(heap, value, dtype, error);
+    if (array || (!names_file(value) && error->fault != FAULT_MALFORMED))
+        return array;
+    if (names_file(value) || access(value, F_OK) == 0)
+        return feed_from_file(heap, value, name, error);
+    const struct error cause = *error;
+    error_set(error, FAULT_FATAL, "there is no file '%.100s', and %.200s%s", value, cause.text,
+              dtype && dtype->class == CLASS_STRING ? "; put a string in double quotes" : "");
+    return NULL;
+}
+
+static struct ndarray *read_feed(struct session *session, struct heap *heap, const char *name,
+                                 const char *value) {
     struct declaration declared;
     struct error error;
     require(session_describe(session, name, &declared, &error), &error);
-    struct ndarray *array =
-        names_file(value) ? NULL : feed_from_json(heap, value, declared.dtype, &error);
-    if (array)
-        return array;
-    if (!names_file(value) && error.fault != FAULT_MALFORMED)
+    struct ndarray *array = read_value(heap, name, declared.dtype, value, &error);
+    if (!array)
         die("the feed of %s: %s", name, error.text);
-    if (!names_file(value) && access(value, F_OK) != 0)
-        die("the feed of %s: there is no file '%.100s', and %s%s", name, value, error.text,
-            declared.dtype && declared.dtype->class == CLASS_STRING
-                ? "; put a string in double quotes"
-                : "");
-    array = feed_from_file(heap, value, name, &error);
-    require(array, &error);
     return array;
 }
 
@@ -51,8 +54,9 @@ static const char *split_name(struct feeding *feeding, const char *argument, con
 static void feed_slice(const struct stepped_feed *feed, struct session *session, int64_t step) {
     struct ndarray *slices = feed->slices;
     struct error error;
-    struct ndarray *slice = ndarray_view(slices, step * ndarray_span(slices, 1, slices->rank),
-                                         slices->rank - 1, slices->dims + 1, &error);
+    struct ndarray *slice =
+        ndarray_view(slices, step % slices->dims[0] * ndarray_span(slices, 1, slices->rank),
+                     slices->rank - 1, slices->dims + 1, &error);
     require(slice && session_feed(session, feed->name, slice, &error), &error);
     drop(slice);
 }
@@ -73,6 +77,7 @@ static void start_series(struct feeding *feeding, struct session *session, struc
 }
 
 void feeding_start(struct feeding *feeding, struct session *session, int64_t steps) {
+    struct runtime *runtime = &session->engine->runtime;
     const size_t fixed_count = feeding->fixed.list.count, assets = session->feeds.values.count;
     for (size_t i = 0; i < fixed_count + feeding->stepped.list.count; i++) {
         const char *value,
@@ -80,7 +85,8 @@ void feeding_start(struct feeding *feeding, struct session *session, int64_t ste
                                i < fixed_count ? feeding->fixed.list.items[i]
                                                : feeding->stepped.list.items[i - fixed_count],
                                &value);
-        struct ndarray *array = read_value(session, name, value);
+        struct ndarray *array =
+            read_feed(session, i < fixed_count ? &runtime->heap : &runtime->spare, name, value);
         struct error error;
         if (i < fixed_count) {
             require(session_feed(session, name, array, &error), &error);

@@ -101,13 +101,8 @@ static void put_counts(const struct report *report, const struct stats *stats) {
 }
 
 static void print_headline(struct report *report, const struct finding *finding) {
-    static const char *const openings[] = {
-        [VERDICT_ORIGIN] = "origin: bad values are made by ",
-        [VERDICT_INPUT] = "input: bad values come in at ",
-        [VERDICT_UNSEEN] = "unseen: bad values first show at ",
-    };
     const struct record *record = &finding->record;
-    fputs(openings[finding->verdict], report->out);
+    fputs(verdict_opening(finding->verdict), report->out);
     put_text(report, record->site->op ? record->site->op : record->site->name->node);
     fprintf(report->out, " in step %" PRId64, record->step);
     end_paragraph(report, NULL, ANSI_RED);

@@ -41,7 +41,7 @@ static uint64_t nearest_bits(const struct dtype *dtype, double number) {
     return signbit(number) && (bits || dtype->special_bits) ? bits | sign : bits;
 }
 
-static bool encode_number(const struct dtype *dtype, struct json_object *value, uint64_t *bits) {
+static bool bits_of_number(const struct dtype *dtype, struct json_object *value, uint64_t *bits) {
     double number;
     if (dtype->class == CLASS_BOOL) {
         *bits = (uint64_t)json_object_get_boolean(value);
@@ -79,7 +79,7 @@ static bool store_number(struct store *store, const struct dtype *dtype, struct 
         return fail_at(index, dtype, error);
     for (size_t i = 0; i <= is_pair; i++) {
         uint64_t bits = 0;
-        if (!encode_number(part, is_pair ? json_object_array_get_idx(value, i) : value, &bits))
+        if (!bits_of_number(part, is_pair ? json_object_array_get_idx(value, i) : value, &bits))
             return fail_at(index, dtype, error);
         if (!store_append(store, &bits, part->width, error))
             return false;

@@ -9,17 +9,10 @@ enum { HANDLE_NAME = 3, HANDLE_TYPE = 5, VARIANT_TYPE = 1 };
 enum { NODE = 1, VERSIONS = 4, NAME = 1, OP = 2, INPUT_FIELD = 3, DEVICE = 4, ATTR = 5 };
 enum { ATTR_KEY = 1, ATTR_VALUE = 2, ATTR_TEXT = 2 };
 
-static bool encode_text(struct encoder *encoder, uint32_t number, const char *text) {
-    return encode_field(encoder, number, text, strlen(text));
-}
-
-static bool encode_number(struct encoder *encoder, uint32_t number, uint64_t value) {
-    return encode_varint(encoder, VARINT_FIELD(number)) && encode_varint(encoder, value);
-}
-
-static bool encode_shape(struct encoder *encoder, const struct ndarray *array) {
+bool encode_type(struct encoder *encoder, const struct ndarray *array) {
     size_t shape, dim;
-    if (!encode_open(encoder, SHAPE, &shape))
+    if (!encode_number(encoder, DTYPE_FIELD, array->dtype->number) ||
+        !encode_open(encoder, SHAPE, &shape))
         return false;
     for (int axis = 0; axis < array->rank; axis++) {
         if (!encode_open(encoder, DIM, &dim) ||
@@ -50,8 +43,7 @@ static bool encode_object(struct encoder *encoder, const struct dtype *dtype,
 
 bool encode_ndarray(struct encoder *encoder, const struct ndarray *array, size_t *lacking) {
     const struct cell *cells = array->data;
-    bool ok =
-        encode_number(encoder, DTYPE_FIELD, array->dtype->number) && encode_shape(encoder, array);
+    bool ok = encode_type(encoder, array);
     *lacking = array->data && dtype_is_numeric(array->dtype) ? ndarray_bytes(array) : 0;
     if (*lacking)
         return ok && encode_varint(encoder, BYTES_FIELD(CONTENT)) &&
@@ -89,11 +81,16 @@ static bool is_gate(const struct task *task) {
     return text_is(task->op->name, "_Gate");
 }
 
-static bool encode_task(struct encoder *encoder, const struct task *task, const char *device) {
-    const bool is_as_defined = text_is(task->op->name, task->definition->op);
+const char *encoded_op(const struct task *task) {
+    return is_gate(task) ? "NoOp" : task->op->name;
+}
+
+static bool encode_task(struct encoder *encoder, const struct task *task, const char *device,
+                        bool has_attrs) {
+    const bool is_as_defined = has_attrs && text_is(task->op->name, task->definition->op);
     size_t start;
     bool ok = encode_open(encoder, NODE, &start) && encode_text(encoder, NAME, task->name) &&
-              encode_text(encoder, OP, is_gate(task) ? "NoOp" : task->op->name);
+              encode_text(encoder, OP, encoded_op(task));
     for (size_t i = 0; ok && i < task->inputs.count; i++)
         ok = encode_input(encoder, task->inputs.items[i].task, task->inputs.items[i].slot,
                           is_gate(task));
@@ -140,10 +137,12 @@ static bool encode_fetch(struct encoder *encoder, struct port fetch, size_t numb
     return true;
 }
 
-bool encode_plan(struct encoder *encoder, const struct plan *plan, const char *device) {
+bool encode_plan(struct encoder *encoder, const struct plan *plan, const char *device,
+                 bool has_attrs) {
     const Pb__Versions *versions = plan->engine->model.versions;
     for (size_t i = 0; i < plan->tasks.count; i++) {
-        if (plan->tasks.items[i]->op && !encode_task(encoder, plan->tasks.items[i], device))
+        if (plan->tasks.items[i]->op &&
+            !encode_task(encoder, plan->tasks.items[i], device, has_attrs))
             return false;
     }
     for (size_t i = 0; i < plan->request.fetch_count; i++) {

@@ -8,7 +8,6 @@ enum { MOST_SHAPES_TOLD = 12 };
 struct execution {
     struct plan *plan;
     struct observer *observer;
-    uint64_t callers_float_mode;
     struct error *error;
 };
 
@@ -97,60 +96,86 @@ static bool explain_failure(const struct task *task, const struct op_call *call)
     return blame_task(task, call->error);
 }
 
-static bool run_kernel(const struct execution *execution, struct task *task) {
-    struct plan *plan = execution->plan;
+static bool run_kernel(struct plan *plan, struct task *task, struct ndarray **inputs,
+                       struct ndarray **outputs, struct error *error) {
     struct op_call call = {.op = task->op,
                            .name = task->name,
                            .definition = task->definition,
-                           .inputs = plan->arguments,
-                           .outputs = task->outputs,
+                           .inputs = inputs,
+                           .outputs = outputs,
                            .input_count = task->inputs.count,
                            .output_count = task->output_count,
                            .runtime = &plan->engine->runtime,
-                           .error = execution->error,
+                           .error = error,
                            .state = &task->state};
     if (task->is_feed && task->number < plan->request.feed_count) {
-        task->outputs[0] = hold(plan->fed[task->number]);
-        return task->outputs[0] || FAIL(call.error, FAULT_MISSING, "%s has no value to feed",
-                                        plan->request.feeds[task->number]);
+        outputs[0] = hold(plan->fed[task->number]);
+        return outputs[0] || FAIL(call.error, FAULT_MISSING, "%s has no value to feed",
+                                  plan->request.feeds[task->number]);
     }
     bool ok = check_inputs(&call) && task->op->run(&call) && !call.has_bad_attr &&
               (task->has_run || check_declared_dtype(&call));
     for (size_t slot = 0; ok && task->op->role != ROLE_SWITCH && slot < task->output_count; slot++)
-        ok = REQUIRE(&call, task->outputs[slot], "it gave no output %zu", slot);
+        ok = REQUIRE(&call, outputs[slot], "it gave no output %zu", slot);
     task->has_run |= ok;
     runtime_collect(call.runtime);
     return ok || explain_failure(task, &call);
 }
 
-static bool show_outputs(const struct execution *execution, const struct task *task) {
-    bool ok = true;
-    float_mode_restore(execution->callers_float_mode);
-    for (size_t slot = 0; ok && slot < task->output_count; slot++) {
-        const struct ndarray *value = task->outputs[slot];
-        if (value && value->is_reference) {
-            const struct live_variable *variable = referent_of(value);
-            value = variable->value ? variable->value : variable->blank;
-        }
-        ok = !value ||
-             execution->observer->see(execution->observer, task, slot, value, execution->error);
-    }
-    float_mode_flush();
+bool plan_apply(struct plan *plan, struct task *task, struct ndarray **inputs,
+                struct ndarray **outputs, struct error *error) {
+    const uint64_t mode = float_mode_flush();
+    const bool ok = run_kernel(plan, task, inputs, outputs, error);
+    float_mode_restore(mode);
     return ok;
 }
 
-static bool observe(const struct execution *execution, const struct task *task) {
-    return !execution->observer || task->is_plumbing || show_outputs(execution, task);
+bool observers_show(struct observer *observer, const struct task *task, size_t slot,
+                    const struct ndarray *value, struct error *error) {
+    for (; observer && !task->is_plumbing; observer = observer->next) {
+        if (observer->see && !observer->see(observer, task, slot, value, error))
+            return false;
+    }
+    return true;
+}
+
+static bool show_outputs(struct observer *observer, const struct task *task, struct error *error) {
+    for (size_t slot = 0; observer->see && !task->is_plumbing && slot < task->output_count;
+         slot++) {
+        const struct ndarray *value = shown_value(task->outputs[slot]);
+        if (value && !observer->see(observer, task, slot, value, error))
+            return false;
+    }
+    return true;
+}
+
+static bool run_observed(const struct execution *execution, struct task *task) {
+    struct ndarray **inputs = execution->plan->arguments;
+    struct error *error = execution->error;
+    for (struct observer *each = execution->observer; each; each = each->next) {
+        if (each->before && !each->before(each, task, inputs, error))
+            return false;
+    }
+    const bool has_run = plan_apply(execution->plan, task, inputs, task->outputs, error);
+    for (struct observer *each = execution->observer; each; each = each->next) {
+        if (!has_run && each->fail)
+            each->fail(each, task);
+        if (has_run &&
+            ((each->after && !each->after(each, task, error)) || !show_outputs(each, task, error)))
+            return false;
+    }
+    return has_run;
 }
 
 static bool run_task(const struct execution *execution, struct task *task) {
     struct ndarray **arguments = execution->plan->arguments;
     const bool is_live = take_inputs(task, arguments);
-    bool ok = !is_live || run_kernel(execution, task);
+    const bool ok = !is_live || (execution->observer ? run_observed(execution, task)
+                                                     : run_kernel(execution->plan, task, arguments,
+                                                                  task->outputs, execution->error));
     for (size_t i = 0; i < task->inputs.count; i++)
         drop(arguments[i]);
     task->is_live = is_live || (task->op->role == ROLE_EXIT && task->is_live);
-    ok = ok && (!is_live || observe(execution, task));
     for (size_t slot = 0; is_live && slot < task->output_count; slot++) {
         if (task->uses[slot] == USE_NONE)
             drop_output(task, slot);
@@ -173,7 +198,8 @@ static bool renew_entries(const struct execution *execution, const struct loop *
         if (task->op->role != ROLE_ENTER)
             continue;
         task->is_live &= task->is_constant;
-        if (task->is_live && !observe(execution, task))
+        const struct ndarray *value = task->is_live ? shown_value(task->outputs[0]) : NULL;
+        if (value && !observers_show(execution->observer, task, 0, value, execution->error))
             return false;
     }
     return true;
@@ -215,9 +241,13 @@ static bool finish_fetches(const struct plan *plan, struct error *error) {
 bool plan_step(struct plan *plan, struct observer *observer, struct error *error) {
     for (size_t i = 0; i < plan->request.fetch_count; i++)
         drop_output(plan->fetches[i].task, plan->fetches[i].slot);
-    const struct execution execution = {plan, observer, float_mode_flush(), error};
+    const struct execution execution = {plan, observer, error};
+    /* Observers work in the caller's mode, so with any it is set for each kernel instead. */
+    const uint64_t mode = float_mode_flush();
+    if (observer)
+        float_mode_restore(mode);
     const bool ok = run_loop(&execution, plan->loops.items[0]) && finish_fetches(plan, error);
-    float_mode_restore(execution.callers_float_mode);
+    float_mode_restore(mode);
     for (size_t i = 0; !ok && i < plan->tasks.count; i++) {
         for (size_t slot = 0; slot < plan->tasks.items[i]->output_count; slot++)
             drop_output(plan->tasks.items[i], slot);

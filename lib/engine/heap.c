@@ -13,10 +13,12 @@ struct idle_block {
 };
 
 static bool charge(struct heap *heap, uint64_t size, struct error *error) {
-    if (size > heap->limit - heap->used)
+    if (size > heap->limit - heap->used) {
+        heap->has_refused = true;
         return FAIL(error, FAULT_FATAL,
                     "it needs %" PRIu64 " bytes more, with %" PRIu64 " in use of %" PRIu64, size,
                     heap->used, heap->limit);
+    }
     heap->used += size;
     heap->peak = MAX(heap->peak, heap->used);
     return true;

@@ -23,6 +23,9 @@ struct object {
 /* Zeroed but for `limit`, it is empty. */
 struct heap {
     uint64_t limit, used, peak;
+    bool has_refused;       /* for its limit */
+    uint64_t tensor_bytes;  /* of all the arrays that were ever made */
+    struct ndarray *blocks; /* the newest array that has one */
     ARRAY(struct idle_block) idle;
     uint64_t idle_bytes;
     struct object *dropped;

@@ -17,8 +17,12 @@ static void release_array(struct object *object) {
     struct ndarray *array = (struct ndarray *)object;
     for (int64_t i = 0; array->holds_cells && i < array->size; i++)
         drop(((struct cell *)array->data)[i].object);
-    if (array->has_block)
+    if (array->has_block) {
         heap_give(object->heap, array->data, ndarray_bytes(array));
+        *array->link = array->older;
+        if (array->older)
+            array->older->link = array->link;
+    }
     drop(array->base);
 }
 
@@ -55,6 +59,8 @@ static struct ndarray *describe(struct heap *heap, const struct dtype *dtype, in
     array->rank = rank;
     array->size = size;
     array->data = is_inline ? array->dims + rank : NULL;
+    array->serial = heap->tensor_bytes;
+    heap->tensor_bytes += wants_data ? bytes : 0;
     for (int axis = 0; axis < rank; axis++)
         array->dims[axis] = dims[axis];
     return array;
@@ -78,9 +84,21 @@ struct ndarray *ndarray_new(struct heap *heap, const struct dtype *dtype, int ra
         return NULL;
     }
     array->has_block = true;
+    array->older = heap->blocks;
+    if (array->older)
+        array->older->link = &array->older;
+    array->link = &heap->blocks;
+    heap->blocks = array;
     if (!dtype_is_numeric(dtype))
         memset(array->data, 0, ndarray_bytes(array));
     return array;
+}
+
+struct ndarray *ndarray_copy(struct heap *heap, const struct ndarray *array, struct error *error) {
+    struct ndarray *copy = ndarray_new(heap, array->dtype, array->rank, array->dims, error);
+    if (copy)
+        memcpy(copy->data, array->data, ndarray_bytes(array));
+    return copy;
 }
 
 struct ndarray *ndarray_view(struct ndarray *array, int64_t first, int rank, const int64_t *dims,

@@ -12,6 +12,10 @@ struct ndarray {
     bool has_block;       /* its data is a block of the heap */
     bool holds_cells;     /* see ndarray_seal */
     bool is_reference;    /* a handle that stands for its variable's value, as in TensorFlow 1 */
+    /* For the accounts of memory. */
+    uint64_t serial;               /* its heap's `tensor_bytes` before it was made */
+    struct ndarray *older, **link; /* among those with a block, and what points to this one */
+    const char *label;
     int rank;
     int64_t size; /* the product of the extents, which fits also without their zeros */
     int64_t dims[];
@@ -64,6 +68,17 @@ static inline void extents_copy(struct extents *extents, const struct ndarray *a
     memcpy(extents->dims, array->dims, (size_t)array->rank * sizeof *array->dims);
 }
 
+/* The array's elements, which it must have, as the readers' functions take them. */
+static inline struct tensor tensor_of(const struct ndarray *array, struct window *window) {
+    *window = (struct window){array->data, 0, ndarray_bytes(array), NULL};
+    return (struct tensor){array->dtype, array->size, {0, window->size}, ENCODING_CONTENT};
+}
+
+/* The one that owns its data. */
+static inline const struct ndarray *ndarray_owner(const struct ndarray *array) {
+    return array->base ? array->base : array;
+}
+
 /* Whether nothing else can see its data. */
 static inline bool ndarray_is_sole(const struct ndarray *array) {
     return array->object.holders == 1 && (!array->base || array->base->object.holders == 1);
@@ -74,6 +89,9 @@ struct ndarray *ndarray_new(struct heap *heap, const struct dtype *dtype, int ra
                             const int64_t *dims, struct error *error);
 struct ndarray *ndarray_without_data(struct heap *heap, const struct dtype *dtype, int rank,
                                      const int64_t *dims, struct error *error);
+
+/* Of an array that has data. It is a new array, and so not sealed. */
+struct ndarray *ndarray_copy(struct heap *heap, const struct ndarray *array, struct error *error);
 
 /* Another shape over the array's elements from number `first`, which must be enough. */
 struct ndarray *ndarray_view(struct ndarray *array, int64_t first, int rank, const int64_t *dims,

@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#include "analysis/nearest.h"
+
 bool blame_task(const struct task *task, struct error *error) {
     char subject[1024];
     const char *op = *task->definition->op ? task->definition->op
@@ -100,6 +102,29 @@ void plan_feed(struct plan *plan, size_t feed, struct ndarray *value) {
     hold(value);
     drop(plan->fed[feed]);
     plan->fed[feed] = value;
+}
+
+struct port plan_find(const struct plan *plan, const char *name) {
+    int32_t slot, fed_slot;
+    const size_t size = split_slot(name, strlen(name), &slot);
+    for (size_t i = 0; i < plan->request.feed_count; i++) {
+        const char *fed = plan->request.feeds[i];
+        if (split_slot(fed, strlen(fed), &fed_slot) == size && fed_slot == slot &&
+            !memcmp(fed, name, size))
+            return (struct port){plan->tasks.items[i], 0, false};
+    }
+    return (struct port){map_get(&plan->by_name, name, size), (uint32_t)slot, false};
+}
+
+void append_nearest_tasks(const struct plan *plan, const char *name, struct error *error) {
+    int32_t slot;
+    struct nearest nearest = {name, split_slot(name, strlen(name), &slot), {{0}}};
+    for (size_t i = 0; i < plan->tasks.count; i++) {
+        if (plan->tasks.items[i]->op && !plan->tasks.items[i]->is_plumbing)
+            nearest_offer(&nearest, plan->tasks.items[i]->name);
+    }
+    for (size_t i = 0; i < NEAREST_COUNT && nearest.best[i].name; i++)
+        error_append(error, "%s%s", i ? ", " : "; the nearest are ", nearest.best[i].name);
 }
 
 void plan_free(struct plan *plan) {

@@ -65,11 +65,23 @@ struct plan {
     struct arena arena;
 };
 
-/* It sees each live output before any consumer does. Failing ends the step. */
+/* Each function may be NULL, and one that fails ends the step. */
 struct observer {
+    /* Each live output that is not plumbing, before any consumer has it. */
     bool (*see)(struct observer *observer, const struct task *task, size_t slot,
                 const struct ndarray *value, struct error *error);
+    /* Around each live task, plumbing too. `after` comes before `see`, and may replace outputs. */
+    bool (*before)(struct observer *observer, const struct task *task,
+                   struct ndarray *const *inputs, struct error *error);
+    bool (*after)(struct observer *observer, struct task *task, struct error *error);
+    /* In place of `after` if the kernel fails, while the step's tensors are still there. */
+    void (*fail)(struct observer *observer, const struct task *task);
+    struct observer *next; /* has its turn when this one has had all of a task's outputs */
 };
+
+/* For `see`, of this observer and the later ones. */
+bool observers_show(struct observer *observer, const struct task *task, size_t slot,
+                    const struct ndarray *value, struct error *error);
 
 /* Names every unsupported op (FAULT_UNREADABLE), or else every missing feed (FAULT_MISSING). */
 struct plan *plan_new(struct engine *engine, const struct plan_request *request,
@@ -80,6 +92,16 @@ void plan_feed(struct plan *plan, size_t feed, struct ndarray *value);
 
 /* `observer` may be NULL. */
 bool plan_step(struct plan *plan, struct observer *observer, struct error *error);
+
+/* Runs one task's kernel on other inputs. The caller holds the outputs, also after a failure. */
+bool plan_apply(struct plan *plan, struct task *task, struct ndarray **inputs,
+                struct ndarray **outputs, struct error *error);
+
+/* NODE:SLOT, where a fed tensor stands for its feed. The slot is not checked. NULL if none. */
+struct port plan_find(const struct plan *plan, const char *name);
+
+/* Adds the names most like it to a message. */
+void append_nearest_tasks(const struct plan *plan, const char *name, struct error *error);
 
 /* After a step that went well, and until the next. */
 static inline struct ndarray *plan_fetched(const struct plan *plan, size_t fetch) {

@@ -8,6 +8,7 @@ bool runtime_init(struct runtime *runtime, unsigned threads, struct error *error
     const uint64_t memory = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
     threads = threads ? threads : cpu_count();
     *runtime = (struct runtime){.heap.limit = memory / 4 * 3, .threads = MIN(threads, MAX_THREADS)};
+    runtime->spare.limit = runtime->heap.limit;
     runtime->pool = pool_new(runtime->threads, error);
     return runtime->pool != NULL;
 }
@@ -43,6 +44,7 @@ void runtime_release(struct runtime *runtime) {
     free(runtime->lent.items);
     free(runtime->made.items);
     heap_release(&runtime->heap);
+    heap_release(&runtime->spare);
     pool_free(runtime->pool);
     arena_release(&runtime->arena);
 }

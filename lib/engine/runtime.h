@@ -8,6 +8,7 @@
 
 struct runtime {
     struct heap heap;
+    struct heap spare; /* for what is not the model's, and so not held to its limit */
     struct pool *pool;
     unsigned threads;
     struct map places;            /* by name, to a `struct object *` */

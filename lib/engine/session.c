@@ -270,7 +270,7 @@ static bool run_once(struct session *session, const struct feed_list *feeds, con
     struct plan *plan = plan_targets(session, feeds, &targets, 0, error);
     if (plan)
         give_feeds(plan, feeds);
-    const bool ok = plan && plan_step(plan, NULL, error);
+    const bool ok = plan && plan_step(plan, session->start_observer, error);
     plan_free(plan);
     return ok;
 }

@@ -25,7 +25,8 @@ struct session {
     struct feed_list feeds;     /* the user's, and the assets */
     struct name_list spellings; /* of the fetches */
     struct name_list fetches, targets, inits;
-    struct plan *plan; /* NULL until it is needed, and after a name is added */
+    struct plan *plan;               /* NULL until it is needed, and after a name is added */
+    struct observer *start_observer; /* of restoring and of the inits; may be NULL */
     bool is_started;
     struct arena arena;
 };

@@ -18,6 +18,21 @@ static inline struct live_variable *referent_of(const struct ndarray *reference)
     return (struct live_variable *)((struct cell *)reference->data)->object;
 }
 
+/* The array, or for a reference what observers are shown of its variable. Either may be NULL. */
+static inline struct ndarray *shown_value(struct ndarray *array) {
+    if (!array || !array->is_reference)
+        return array;
+    return referent_of(array)->value ? referent_of(array)->value : referent_of(array)->blank;
+}
+
+/* The variable of a reference or a handle; NULL for any other array. */
+static inline struct live_variable *variable_behind(const struct ndarray *array) {
+    const bool has_object = array && ndarray_is(array, DT_RESOURCE) && array->size == 1 &&
+                            array->data && referent_of(array);
+    return has_object && referent_of(array)->object.type == &variable_type ? referent_of(array)
+                                                                           : NULL;
+}
+
 /* Fails if it was never assigned. */
 struct ndarray *variable_value(const struct live_variable *variable, struct error *error);
 

@@ -52,3 +52,11 @@ void encode_close_before(struct encoder *encoder, size_t start, size_t more) {
     for (size_t i = 0; i < LENGTH_SIZE; i++)
         encoder->bytes.items[start - LENGTH_SIZE + i] |= (uint8_t)(size >> (7 * i) & 0x7f);
 }
+
+bool encode_text(struct encoder *encoder, uint32_t number, const char *text) {
+    return encode_field(encoder, number, text, strlen(text));
+}
+
+bool encode_number(struct encoder *encoder, uint32_t number, uint64_t value) {
+    return encode_varint(encoder, VARINT_FIELD(number)) && encode_varint(encoder, value);
+}

@@ -15,6 +15,9 @@ bool encode_varint(struct encoder *encoder, uint64_t value);
 
 bool encode_field(struct encoder *encoder, uint32_t number, const void *bytes, size_t size);
 
+bool encode_text(struct encoder *encoder, uint32_t number, const char *text);
+bool encode_number(struct encoder *encoder, uint32_t number, uint64_t value);
+
 /* Copies a range of a file. */
 bool encode_span(struct encoder *encoder, struct window *window, struct span span);
 

@@ -12,9 +12,10 @@
 enum { OPERANDS = 2, MOST_PASSED_OVER = 4096 };
 
 struct inquiry {
-    struct dump *dump;
+    struct dump *dump; /* NULL if the values are in the windows */
     const struct op_rules *rules;
     struct record output, operands[OPERANDS];
+    struct window output_window, operand_windows[OPERANDS];
     bool has_operand[OPERANDS];
     size_t operand_count;
     unsigned kinds; /* to be explained */
@@ -48,8 +49,17 @@ static bool has_real_values(const struct record *record) {
 /* The first element from `*index` on that is of one of the kinds; with no kinds, just that one. */
 static bool find_element(struct inquiry *inquiry, const struct record *record, unsigned kinds,
                          int64_t *index, double *number) {
+    const struct kernels *kernels =
+        inquiry->dump ? inquiry->dump->kernels : kernels_for(cpu_level());
     struct values values;
-    if (!payload_open(inquiry->dump, inquiry->dump->workspaces, record, &values, inquiry->error))
+    if (!inquiry->dump)
+        values_open(&values,
+                    record == &inquiry->output
+                        ? &inquiry->output_window
+                        : &inquiry->operand_windows[record - inquiry->operands],
+                    &record->tensor);
+    else if (!payload_open(inquiry->dump, inquiry->dump->workspaces, record, &values,
+                           inquiry->error))
         return false;
     bool ok = true, found = false;
     *number = NAN;
@@ -58,7 +68,7 @@ static bool find_element(struct inquiry *inquiry, const struct record *record, u
         double numbers[BLOCK_ELEMENTS];
         ok = values_get(&values, *index, kinds ? BLOCK_ELEMENTS : 1, &elements, inquiry->error);
         if (ok)
-            elements_widen(inquiry->dump->kernels, record->tensor.dtype, elements, numbers);
+            elements_widen(kernels, record->tensor.dtype, elements, numbers);
         for (size_t i = 0; ok && !found && i < elements.count; i++) {
             *number = numbers[i];
             found = !kinds || ((kinds & SEEK_NAN) && isnan(*number)) ||
@@ -135,9 +145,7 @@ static bool read_operands(struct inquiry *inquiry, int64_t index, double *operan
     return true;
 }
 
-/* Sets `*is_settled` if the values were there to look at. */
-static bool diagnose_by_values(struct inquiry *inquiry, struct diagnosis *diagnosis,
-                               bool *is_settled) {
+static bool diagnose_by_values(struct inquiry *inquiry, struct diagnosis *diagnosis) {
     double result, operands[OPERANDS] = {0};
     int64_t index = 0;
     if (!inquiry->rules->is_elementwise || !has_real_values(&inquiry->output) ||
@@ -154,7 +162,7 @@ static bool diagnose_by_values(struct inquiry *inquiry, struct diagnosis *diagno
         if (inquiry->of_nan || (isfinite(operands[0]) && isfinite(operands[1])))
             break;
     }
-    *is_settled = true;
+    diagnosis->has_element = true;
     for (size_t k = 0; k < MOST_BREACHES && inquiry->rules->breaches[k] && !diagnosis->rule; k++) {
         const struct breach *breach = inquiry->rules->breaches[k];
         bool fits = breach->gives & (isnan(result) ? SEEK_NAN : SEEK_INF);
@@ -329,6 +337,18 @@ bool makes_more_bad_values(const struct flow *flow, const struct vertex *vertex,
     return true;
 }
 
+static bool settle(struct inquiry *inquiry, struct diagnosis *diagnosis) {
+    if (!diagnose_by_values(inquiry, diagnosis) ||
+        (!diagnosis->has_element && !diagnose_by_counts(inquiry, diagnosis)))
+        return false;
+    const struct dtype *dtype = inquiry->output.tensor.dtype;
+    if (!diagnosis->is_overflow || !dtype || dtype->number == DT_FLOAT32)
+        return true;
+    diagnosis->rule = arena_format(inquiry->arena, inquiry->error, "%s %s %s", diagnosis->rule,
+                                   text_is(inquiry->rules->op, "Cast") ? "to" : "in", dtype->name);
+    return diagnosis->rule != NULL;
+}
+
 bool diagnose(const struct flow *flow, const struct vertex *vertex, bool of_nan,
               struct arena *arena, struct diagnosis *diagnosis, struct error *error) {
     const struct item *item = &flow->history->items.items[vertex->item];
@@ -342,7 +362,6 @@ bool diagnose(const struct flow *flow, const struct vertex *vertex, bool of_nan,
         .arena = arena,
         .error = error,
     };
-    bool is_settled = false;
     *diagnosis = (struct diagnosis){0};
     if (!inquiry.rules)
         return true;
@@ -351,13 +370,29 @@ bool diagnose(const struct flow *flow, const struct vertex *vertex, bool of_nan,
     if (!of_nan && vertex->inputs == STATE_BAD &&
         exceeds_operands(flow, vertex, &inquiry, SEEK_INF))
         inquiry.kinds = SEEK_INF;
-    if (!diagnose_by_values(&inquiry, diagnosis, &is_settled) ||
-        (!is_settled && !diagnose_by_counts(&inquiry, diagnosis)))
-        return false;
-    const struct dtype *dtype = inquiry.output.tensor.dtype;
-    if (!diagnosis->is_overflow || !dtype || dtype->number == DT_FLOAT32)
-        return true;
-    diagnosis->rule = arena_format(arena, error, "%s %s %s", diagnosis->rule,
-                                   text_is(item->site->op, "Cast") ? "to" : "in", dtype->name);
-    return diagnosis->rule != NULL;
+    return settle(&inquiry, diagnosis);
+}
+
+bool diagnose_held(const struct held_record *output, const struct held_record *const *operands,
+                   size_t operand_count, bool of_nan, struct arena *arena,
+                   struct diagnosis *diagnosis, struct error *error) {
+    struct inquiry inquiry = {
+        .rules = rules_for(output->record.site->op),
+        .output = output->record,
+        .output_window = output->window,
+        .operand_count = MIN(operand_count, OPERANDS),
+        .kinds = output->record.stats.nan ? SEEK_NAN : SEEK_INF,
+        .of_nan = of_nan,
+        .arena = arena,
+        .error = error,
+    };
+    *diagnosis = (struct diagnosis){0};
+    for (size_t i = 0; i < inquiry.operand_count; i++) {
+        inquiry.has_operand[i] = operands[i] != NULL;
+        if (operands[i]) {
+            inquiry.operands[i] = operands[i]->record;
+            inquiry.operand_windows[i] = operands[i]->window;
+        }
+    }
+    return !inquiry.rules || settle(&inquiry, diagnosis);
 }

@@ -20,6 +20,15 @@ const char *verdict_name(enum finding_verdict verdict) {
     return names[verdict];
 }
 
+const char *verdict_opening(enum finding_verdict verdict) {
+    static const char *const openings[] = {
+        [VERDICT_ORIGIN] = "origin: bad values are made by ",
+        [VERDICT_INPUT] = "input: bad values come in at ",
+        [VERDICT_UNSEEN] = "unseen: bad values first show at ",
+    };
+    return openings[verdict];
+}
+
 static bool PRINTF_LIKE(3, 4)
     conclude(struct draft *draft, enum finding_verdict verdict, const char *format, ...) {
     va_list arguments;

@@ -35,6 +35,9 @@ struct finding {
 
 const char *verdict_name(enum finding_verdict verdict);
 
+/* The start of a headline, which an op's name ends. It is not for VERDICT_HARMLESS. */
+const char *verdict_opening(enum finding_verdict verdict);
+
 /* Its path leads to an asked record if `to_asked`. The texts and lists are in `arena`. */
 bool finding_make(struct blame *blame, uint32_t vertex, bool to_asked, struct arena *arena,
                   struct finding *finding, struct error *error);

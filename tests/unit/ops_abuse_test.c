@@ -138,7 +138,7 @@ static bool spend(struct observer *observer, const struct task *task, size_t slo
 
 static void run_with(struct engine *engine, struct plan_request request,
                      const struct feeds *feeds) {
-    struct budget budget = {{spend}, 0};
+    struct budget budget = {{.see = spend}, 0};
     request.feeds = feeds->names;
     request.feed_count = feeds->count;
     last_error.text[0] = '\0';

@@ -1,4 +1,4 @@
-#include "engine/debug_ops.h"
+#include "engine/observers/debug_ops.h"
 
 #include <math.h>
 
@@ -50,8 +50,8 @@ VECTORIZED static void count_block(const double *numbers, int count, double *ite
 }
 
 static bool fill_moments(const struct ndarray *array, double *items, struct error *error) {
-    struct window window = {array->data, 0, ndarray_bytes(array), NULL};
-    const struct tensor tensor = {array->dtype, array->size, {0, window.size}, ENCODING_CONTENT};
+    struct window window;
+    const struct tensor tensor = tensor_of(array, &window);
     struct stats stats;
     items[LEAST] = HUGE_VAL;
     items[MOST] = -HUGE_VAL;

@@ -3,7 +3,7 @@
 
 #include "analysis/regex.h"
 #include "dump/v1_writer.h"
-#include "engine/debug_ops.h"
+#include "engine/observers/debug_ops.h"
 #include "engine/plan.h"
 
 /* A text passes if any matches its start, or if there are none. */
@@ -42,5 +42,8 @@ bool watcher_open(struct watcher *watcher, const struct watch_request *request,
                   const struct plan *plan, struct error *error);
 
 bool watcher_start_step(struct watcher *watcher, int64_t step, struct error *error);
+
+/* Once it has seen the tensor. */
+bool watcher_takes(const struct watcher *watcher, const struct task *task, size_t slot);
 
 void watcher_close(struct watcher *watcher);

@@ -1,8 +1,7 @@
-#include "engine/watcher.h"
+#include "engine/observers/watcher.h"
 
 #include <stdio.h>
 
-#include "analysis/nearest.h"
 #include "engine/encode.h"
 
 enum { WATCHED = 1, AWAITS_DTYPE = 2, WAS_SKIPPED = 4 };
@@ -125,44 +124,26 @@ static bool watch_by_patterns(struct watcher *watcher, struct error *error) {
                "no node that a step runs would be watched; a pattern must match from the start of the name");
 }
 
-static const struct task *find_feed(const struct plan *plan, const char *name, size_t size,
-                                    int32_t slot) {
-    for (size_t i = 0; i < plan->request.feed_count; i++) {
-        const char *fed = plan->request.feeds[i];
-        int32_t fed_slot;
-        if (split_slot(fed, strlen(fed), &fed_slot) == size && fed_slot == slot &&
-            !memcmp(fed, name, size))
-            return plan->tasks.items[i];
-    }
-    return NULL;
-}
-
 static bool watch_tensor(struct watcher *watcher, const char *name, struct error *error) {
-    const struct plan *plan = watcher->plan;
-    int32_t slot;
-    const size_t size = split_slot(name, strlen(name), &slot);
-    const struct task *task = find_feed(plan, name, size, slot);
-    slot = task ? 0 : slot;
-    task = task ? task : map_get(&plan->by_name, name, size);
-    if (task && !task->is_plumbing && (size_t)slot < task->output_count) {
-        watcher->states[task->number][slot] = WATCHED;
+    const struct port port = plan_find(watcher->plan, name);
+    if (port.task && !port.task->is_plumbing && port.slot < port.task->output_count) {
+        watcher->states[port.task->number][port.slot] = WATCHED;
         return true;
     }
-    struct nearest nearest = {name, size, {{0}}};
-    for (size_t i = 0; !task && i < plan->tasks.count; i++) {
-        if (plan->tasks.items[i]->output_count && !plan->tasks.items[i]->is_plumbing)
-            nearest_offer(&nearest, plan->tasks.items[i]->name);
-    }
     error_set(error, FAULT_FATAL, "a step computes no tensor '%.1000s' to watch", name);
-    for (size_t i = 0; i < NEAREST_COUNT && nearest.best[i].name; i++)
-        error_append(error, "%s%s", i ? ", " : "; the nearest are ", nearest.best[i].name);
+    if (!port.task)
+        append_nearest_tasks(watcher->plan, name, error);
     return false;
+}
+
+bool watcher_takes(const struct watcher *watcher, const struct task *task, size_t slot) {
+    return watcher->states[task->number][slot] & WATCHED;
 }
 
 bool watcher_open(struct watcher *watcher, const struct watch_request *request,
                   const struct plan *plan, struct error *error) {
     *watcher =
-        (struct watcher){.observer = {see},
+        (struct watcher){.observer.see = see,
                          .request = request,
                          .plan = plan,
                          .writer.outlet = {request->root, request->limit, request->keep, -1}};
@@ -193,7 +174,7 @@ static bool encode_watches(struct encoder *graph, const struct watcher *watcher)
 static bool write_graph(struct watcher *watcher, struct error *error) {
     struct encoder graph = {.error = error};
     watcher->has_graph =
-        encode_plan(&graph, watcher->plan, LOCAL_CPU) && encode_watches(&graph, watcher) &&
+        encode_plan(&graph, watcher->plan, LOCAL_CPU, true) && encode_watches(&graph, watcher) &&
         v1_write_graph(&watcher->writer, LOCAL_CPU, graph.bytes.items, graph.bytes.count, error);
     free(graph.bytes.items);
     return watcher->has_graph;

@@ -1,0 +1,147 @@
+#include "run/controls.h"
+
+#include <inttypes.h>
+#include <signal.h>
+
+#include "cli/report.h"
+#include "run/options.h"
+#include "run/stops.h"
+
+static volatile sig_atomic_t caught;
+
+static void note_signal(int number) {
+    caught = number;
+}
+
+/* The kept steps may be in memory only. A second signal does not wait for them. */
+static void defer_signals(void) {
+    static const int numbers[] = {SIGINT, SIGTERM};
+    const struct sigaction action = {.sa_handler = note_signal,
+                                     .sa_flags = (int)(SA_RESETHAND | SA_RESTART)};
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+        struct sigaction old;
+        if (sigaction(numbers[i], NULL, &old) == 0 && old.sa_handler != SIG_IGN)
+            sigaction(numbers[i], &action, NULL);
+    }
+}
+
+static bool open_observers(struct controls *controls, struct plan *plan, struct error *error) {
+    controls->check.selection = controls->lookout.selection = &options.stops;
+    controls->check.goes_on = options.is_interactive;
+    controls->is_watching = options.watches.root != NULL;
+    controls->lookout.watcher = controls->is_watching ? &controls->watcher : NULL;
+    if (controls->is_watching && !watcher_open(&controls->watcher, &options.watches, plan, error))
+        return false;
+    controls->is_tracing =
+        options.trace && tracer_open(&controls->tracer, options.trace, plan, error);
+    return (controls->is_tracing || !options.trace) &&
+           (!options.checks_numerics || numerics_open(&controls->check, plan, error)) &&
+           (!options.stops.conditions.count || lookout_open(&controls->lookout, plan, error)) &&
+           (!options.is_interactive ||
+            stepper_open(&controls->stepper, controls->session, &controls->check.fault, error));
+}
+
+bool controls_start(struct controls *controls, struct session *session) {
+    struct error error;
+    controls->session = session;
+    ledger_open(&controls->ledger, &session->engine->runtime);
+    session->start_observer = options.max_memory ? &controls->ledger.observer : NULL;
+    if (!open_observers(controls, session->plan, &error) || !session_start(session, &error)) {
+        trouble("%s", error.text);
+        report_memory(&controls->ledger);
+        controls->is_over = true;
+        return false;
+    }
+    if (controls->is_watching && options.watches.keep && !options.is_interactive)
+        defer_signals();
+    controls->is_over = options.is_interactive && !stepper_converse(&controls->stepper);
+    return !controls->is_over;
+}
+
+/* The stepper pauses for a fault, and the dump has what it sets; otherwise a fault is dumped first.
+ */
+static struct observer *chain_observers(struct controls *controls, bool is_traced) {
+    const bool checks = options.checks_numerics;
+    struct observer *const all[] = {
+        is_traced ? &controls->tracer.observer : NULL,
+        options.max_memory ? &controls->ledger.observer : NULL,
+        checks && options.is_interactive ? &controls->check.observer : NULL,
+        options.is_interactive ? &controls->stepper.observer : NULL,
+        controls->is_watching ? &controls->watcher.observer : NULL,
+        options.stops.conditions.count ? &controls->lookout.observer : NULL,
+        checks && !options.is_interactive ? &controls->check.observer : NULL,
+    };
+    struct observer *first = NULL;
+    for (size_t i = COUNT_OF(all); i--;) {
+        if (all[i]) {
+            all[i]->next = first;
+            first = all[i];
+        }
+    }
+    return first;
+}
+
+static void report_failure(struct controls *controls, int64_t step, const struct error *error) {
+    if (controls->check.fault.task) {
+        report_fault(&controls->check.fault, step);
+        controls->has_stopped = true;
+    } else if (!controls->stepper.has_quit) {
+        trouble("%s: step %" PRId64 ": %s%s", controls->session->path, step, error->text,
+                error->fault == FAULT_MISSING && strstr(error->text, "not initialized")
+                    ? "; give --init or --checkpoint"
+                    : "");
+        report_memory(&controls->ledger);
+    }
+}
+
+bool controls_step(struct controls *controls, int64_t step, bool is_traced) {
+    struct error error;
+    is_traced &= controls->is_tracing;
+    controls->has_traced |= is_traced;
+    controls->lookout.step = step;
+    stepper_start_step(&controls->stepper, step);
+    feeding_advance(&options.feeding, controls->session, step);
+    const bool ok =
+        (!controls->is_watching || watcher_start_step(&controls->watcher, step, &error)) &&
+        session_step(controls->session, chain_observers(controls, is_traced), &error);
+    if (!ok)
+        report_failure(controls, step, &error);
+    controls->steps_done += ok;
+    controls->signal = caught;
+    controls->is_over = !ok || controls->lookout.has_match || caught;
+    return ok;
+}
+
+/* Of a run that nothing cut short. */
+static void report_idle_controls(const struct controls *controls) {
+    const int64_t steps = controls->steps_done;
+    if (controls->is_tracing && !controls->has_traced)
+        trouble("--trace-steps names none of the %" PRId64 " steps", steps);
+    if (!options.stops.conditions.count)
+        return;
+    if (controls->lookout.has_answer)
+        note("no record matches --until in %" PRId64 " step%s", steps,
+             steps == 1 ? "; --steps runs more" : "s");
+    else
+        trouble("cannot tell whether --until is met: no record has the fields that it tests");
+}
+
+void controls_finish(struct controls *controls) {
+    struct error error;
+    if (controls->lookout.has_match)
+        report_match(&controls->lookout.match);
+    if (!controls->is_over)
+        report_idle_controls(controls);
+    if (controls->is_tracing && !tracer_close(&controls->tracer, &error))
+        trouble("%s", error.text);
+    if (controls->is_watching && !outlet_flush(&controls->watcher.writer.outlet, &error))
+        trouble("%s", error.text);
+    if (options.is_interactive)
+        stepper_finish(&controls->stepper);
+    controls->has_stopped |= controls->lookout.has_match || controls->stepper.has_seen_fault;
+    if (controls->is_watching)
+        watcher_close(&controls->watcher);
+    numerics_close(&controls->check);
+    lookout_close(&controls->lookout);
+    ledger_close(&controls->ledger);
+}

@@ -1,0 +1,178 @@
+#include "engine/observers/tracer.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "dump/v1_writer.h"
+#include "engine/encode.h"
+#include "engine/variable.h"
+
+/* The fields of RunMetadata and what is in it, a message to a line. */
+enum { STEP_STATS = 1, PARTITION_GRAPH = 3 };
+enum { DEVICE_STATS = 1, DEVICE = 1, RECORD = 2 };
+enum { NODE = 1, START = 2, OP_END = 4, END = 5, MEMORY = 6, OUTPUT = 7, LABEL = 8, SCHEDULED = 9 };
+enum { START_NS = 13, OP_END_NS = 15, END_NS = 16, SCHEDULED_NS = 17 };
+enum { ALLOCATOR = 1, TOTAL_BYTES = 2, PEAK_BYTES = 3, LIVE_BYTES = 4, BYTES_IN_USE = 5 };
+enum { SLOT = 1, DESCRIPTION = 3, ALLOCATION = 4 };
+enum { REQUESTED = 1, ALLOCATED = 2, ITS_ALLOCATOR = 3, ALLOCATION_ID = 4 };
+
+/* Each batch is a step_stats of its own. Readers of protobuf join them. */
+enum { BATCH_BYTES = 16 << 20 };
+
+static const char allocator[] = "cpu";
+
+static bool write_bytes(struct tracer *tracer, const struct encoder *encoder, struct error *error) {
+    tracer->written += encoder->bytes.count;
+    return file_write(tracer->file, encoder->bytes.items, encoder->bytes.count, error);
+}
+
+static bool write_records(struct tracer *tracer, struct error *error) {
+    enum { LARGEST_HEAD = 128 };
+    struct encoder head = {.error = error};
+    const size_t size = tracer->records.bytes.count;
+    size_t starts[2];
+    bool ok = (tracer->written + size + LARGEST_HEAD < INT32_MAX ||
+               FAIL(error, FAULT_FATAL, "a trace holds at most 2 GiB; trace fewer steps")) &&
+              encode_open(&head, STEP_STATS, &starts[0]) &&
+              encode_open(&head, DEVICE_STATS, &starts[1]) && encode_text(&head, DEVICE, LOCAL_CPU);
+    for (size_t i = 0; ok && i < COUNT_OF(starts); i++)
+        encode_close_before(&head, starts[i], size);
+    ok = ok && write_bytes(tracer, &head, error) && write_bytes(tracer, &tracer->records, error);
+    if (!ok)
+        error_prefix(error, tracer->path);
+    tracer->records.bytes.count = 0;
+    free(head.bytes.items);
+    return ok;
+}
+
+static bool append(struct encoder *encoder, const char *text) {
+    return encode_bytes(encoder, text, strlen(text));
+}
+
+/* NAME = OP(INPUT, INPUT:1, ^CONTROL) */
+static bool encode_label(struct encoder *record, const struct task *task) {
+    size_t start;
+    bool ok = encode_open(record, LABEL, &start) && append(record, task->name) &&
+              append(record, " = ") && append(record, encoded_op(task)) && append(record, "(");
+    for (size_t i = 0; ok && i < task->inputs.count; i++) {
+        char slot[16] = "";
+        if (task->inputs.items[i].slot)
+            snprintf(slot, sizeof slot, ":%u", task->inputs.items[i].slot);
+        ok = append(record, i ? ", " : "") && append(record, task->inputs.items[i].task->name) &&
+             append(record, slot);
+    }
+    for (size_t i = 0; ok && i < task->controls.count; i++)
+        ok = append(record, i || task->inputs.count ? ", ^" : "^") &&
+             append(record, task->controls.items[i]->name);
+    if (!ok || !append(record, ")"))
+        return false;
+    encode_close(record, start);
+    return true;
+}
+
+static bool encode_output(struct encoder *record, size_t slot, const struct ndarray *value) {
+    size_t starts[3];
+    if (!encode_open(record, OUTPUT, &starts[0]) || !encode_number(record, SLOT, slot) ||
+        !encode_open(record, DESCRIPTION, &starts[1]) || !encode_type(record, value) ||
+        !encode_open(record, ALLOCATION, &starts[2]) ||
+        !encode_number(record, REQUESTED, ndarray_bytes(value)) ||
+        !encode_number(record, ALLOCATED, ndarray_bytes(value)) ||
+        !encode_text(record, ITS_ALLOCATOR, allocator) ||
+        !encode_number(record, ALLOCATION_ID, ndarray_owner(value)->serial + 1))
+        return false;
+    for (size_t i = COUNT_OF(starts); i--;)
+        encode_close(record, starts[i]);
+    return true;
+}
+
+/* What a kernel makes lasts until it ends, so its peak is its total. */
+static bool encode_memory(struct tracer *tracer, const struct task *task) {
+    struct encoder *record = &tracer->records;
+    const uint64_t total = tracer->heap->tensor_bytes - tracer->tensor_bytes;
+    uint64_t live = 0;
+    size_t start;
+    for (size_t slot = 0; slot < task->output_count; slot++) {
+        const struct ndarray *value = shown_value(task->outputs[slot]);
+        if (value && value->data && !encode_output(record, slot, value))
+            return false;
+        if (value && ndarray_owner(value)->serial >= tracer->tensor_bytes)
+            live += ndarray_bytes(value);
+    }
+    if (!total)
+        return true;
+    if (!encode_open(record, MEMORY, &start) || !encode_text(record, ALLOCATOR, allocator) ||
+        !encode_number(record, TOTAL_BYTES, total) || !encode_number(record, PEAK_BYTES, total) ||
+        !encode_number(record, LIVE_BYTES, MIN(live, total)) ||
+        !encode_number(record, BYTES_IN_USE, tracer->heap->used))
+        return false;
+    encode_close(record, start);
+    return true;
+}
+
+static bool before(struct observer *observer, const struct task *task,
+                   struct ndarray *const *inputs, struct error *error) {
+    struct tracer *tracer = (struct tracer *)observer;
+    (void)task, (void)inputs, (void)error;
+    tracer->tensor_bytes = tracer->heap->tensor_bytes;
+    tracer->start_ns = steady_ns();
+    return true;
+}
+
+static bool after(struct observer *observer, struct task *task, struct error *error) {
+    struct tracer *tracer = (struct tracer *)observer;
+    struct encoder *record = &tracer->records;
+    const uint64_t span = (uint64_t)(steady_ns() - tracer->start_ns);
+    const uint64_t start = (uint64_t)(tracer->epoch_ns + tracer->start_ns);
+    const uint64_t micros = (start + span) / 1000 - start / 1000;
+    const uint64_t times[][2] = {
+        {START, start / 1000}, {OP_END, micros},  {END, micros},  {SCHEDULED, start / 1000},
+        {START_NS, start},     {OP_END_NS, span}, {END_NS, span}, {SCHEDULED_NS, start}};
+    const size_t whole = record->bytes.count;
+    size_t opened;
+    record->error = error;
+    bool ok = encode_open(record, RECORD, &opened) && encode_text(record, NODE, task->name);
+    for (size_t i = 0; ok && i < COUNT_OF(times); i++)
+        ok = encode_number(record, (uint32_t)times[i][0], times[i][1]);
+    if (!ok || !encode_memory(tracer, task) || !encode_label(record, task)) {
+        record->bytes.count = whole;
+        return false;
+    }
+    encode_close(record, opened);
+    return record->bytes.count < BATCH_BYTES || write_records(tracer, error);
+}
+
+bool tracer_open(struct tracer *tracer, const char *path, const struct plan *plan,
+                 struct error *error) {
+    struct encoder graph = {.error = error};
+    size_t start;
+    *tracer = (struct tracer){.observer = {.before = before, .after = after},
+                              .heap = &plan->engine->runtime.heap,
+                              .path = path,
+                              .file = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666),
+                              .epoch_ns = wall_ns() - steady_ns()};
+    bool ok = (tracer->file >= 0 || file_fail(error)) &&
+              encode_open(&graph, PARTITION_GRAPH, &start) &&
+              encode_plan(&graph, plan, LOCAL_CPU, false);
+    if (ok)
+        encode_close(&graph, start);
+    ok = ok && write_bytes(tracer, &graph, error);
+    free(graph.bytes.items);
+    if (!ok)
+        error_prefix(error, path);
+    if (!ok && tracer->file >= 0)
+        close(tracer->file);
+    return ok;
+}
+
+bool tracer_close(struct tracer *tracer, struct error *error) {
+    bool ok = !tracer->records.bytes.count || write_records(tracer, error);
+    if (close(tracer->file) != 0 && ok) {
+        ok = file_fail(error);
+        error_prefix(error, tracer->path);
+    }
+    free(tracer->records.bytes.items);
+    return ok;
+}
