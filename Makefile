@@ -102,6 +102,7 @@ $(BUILD)/obj/lib/tensor/kernels%o: KERNEL_FLAGS := -O3
 $(BUILD)/obj/lib/engine/%o: KERNEL_FLAGS := $(if $(STATIC),-O3) -fwrapv -fno-math-errno -fno-trapping-math
 # Generated headers are system headers, which the compiler leaves out of its dependency files.
 $(call objects,$(wildcard lib/dump/v?/*.c lib/graph/*.c lib/engine/*.c lib/engine/*/*.c \
+    lib/trace/*.c cmd/prof.c cmd/prof/*.c \
     lib/tfdump_model.c cmd/graph.c cmd/graph/*.c cmd/run.c cmd/run/*.c)) \
     $(PROTO_SOURCES:.c=.o): $(PROTO_SOURCES:.c=.h)
 

@@ -21,6 +21,7 @@ static const struct {
     {"pack", "archive a dump, or a part of one, and keep querying it"},
     {"unpack", "restore the files of a pack"},
     {"run", "execute a model without TensorFlow, and dump it"},
+    {"prof", "show where a traced step spent its time and memory"},
 };
 
 static int show_help(void) {

@@ -4,11 +4,11 @@
 
 struct settings settings;
 
-static enum pattern_kind pattern_kinds[] = {PATTERN_NODE,          PATTERN_OP,
-                                            PATTERN_DEVICE,        PATTERN_DTYPE,
-                                            PATTERN_EXCLUDED_NODE, PATTERN_EXCLUDED_OP};
+enum pattern_kind pattern_kinds[PATTERN_KIND_COUNT] = {PATTERN_NODE,          PATTERN_OP,
+                                                       PATTERN_DEVICE,        PATTERN_DTYPE,
+                                                       PATTERN_EXCLUDED_NODE, PATTERN_EXCLUDED_OP};
 
-static bool take_pattern(const struct flag *flag, const char *argument, struct error *error) {
+bool take_pattern(const struct flag *flag, const char *argument, struct error *error) {
     return selection_add_pattern(&settings.selection, *(enum pattern_kind *)flag->target, argument,
                                  error);
 }

@@ -70,6 +70,29 @@ bool wire_find(struct wire wire, uint64_t tag, struct span *span) {
     return !wire.failed;
 }
 
+bool wire_next_or_rest(struct wire *wire, struct wire_field *field) {
+    const uint64_t end = wire->end;
+    *field = (struct wire_field){0};
+    if (wire->failed)
+        return false;
+    if (wire_next(wire, field))
+        return true;
+    if (!wire->overran || (field->tag & 7) != WIRE_BYTES || !field->span.size)
+        return false;
+    field->span = (struct span){wire->at, end - wire->at};
+    return true;
+}
+
+bool wire_enter_first(struct wire *wire, uint32_t number) {
+    for (struct wire_field field; wire_next_or_rest(wire, &field);) {
+        if (field.tag == BYTES_FIELD(number)) {
+            *wire = wire_enter(wire, &field);
+            return true;
+        }
+    }
+    return false;
+}
+
 size_t wire_put_varint(uint8_t bytes[MAX_VARINT_SIZE], uint64_t value) {
     size_t size = 0;
     for (; value >= 0x80; value >>= 7)

@@ -92,5 +92,11 @@ bool wire_next_packed(struct wire *wire, size_t size, uint64_t *value);
 /* The last field with this tag. `span` is left alone if there is none. */
 bool wire_find(struct wire wire, uint64_t tag, struct span *span);
 
+/* Like wire_next, but where a file is cut inside a field, it yields what is left of that field. */
+bool wire_next_or_rest(struct wire *wire, struct wire_field *field);
+
+/* Moves the cursor into its first field of this number, or what is left of it. */
+bool wire_enter_first(struct wire *wire, uint32_t number);
+
 /* Writes a varint, and returns its size. */
 size_t wire_put_varint(uint8_t bytes[MAX_VARINT_SIZE], uint64_t value);

@@ -76,9 +76,9 @@ static bool finish_verifying(struct member_reader *reader, struct span span, str
     return stored && (load_u32(stored) == crc32c_mask(sum) || fail_checksum(error));
 }
 
-bool payload_verify(const struct dump *dump, struct member_reader *reader, struct span span,
+bool payload_verify(crc32c_function *crc32c, struct member_reader *reader, struct span span,
                     struct error *error) {
-    member_start_checksum(reader, dump->crc32c, span);
+    member_start_checksum(reader, crc32c, span);
     return finish_verifying(reader, span, error);
 }
 

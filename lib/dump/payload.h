@@ -31,7 +31,7 @@ static inline bool summary_counts(const double *numbers, size_t size, int64_t *c
 }
 
 /* Tests the checksum of the TFRecord whose data is `span`. */
-bool payload_verify(const struct dump *dump, struct member_reader *reader, struct span span,
+bool payload_verify(crc32c_function *crc32c, struct member_reader *reader, struct span span,
                     struct error *error);
 
 /* Fills in the statistics, if they are not yet known to that depth. */

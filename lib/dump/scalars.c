@@ -172,9 +172,10 @@ static bool take_event(struct scalar_stream *reading, struct error *error) {
     const struct dump *dump = reading->scalars->source.dump;
     const struct tfrecord *framed = &reading->chunk.records.items[reading->next_record++];
     reading->window = framed->bytes ? &reading->in_place : &reading->reader.window;
-    return (framed->bytes ? tfrecord_open_in_place(framed, dump->crc32c, reading->window, error)
-                          : member_open(&reading->reader, reading->scalars->member, error) &&
-                                payload_verify(dump, &reading->reader, framed->data, error)) &&
+    return (framed->bytes
+                ? tfrecord_open_in_place(framed, dump->crc32c, reading->window, error)
+                : member_open(&reading->reader, reading->scalars->member, error) &&
+                      payload_verify(dump->crc32c, &reading->reader, framed->data, error)) &&
            read_event(reading->window, framed->data, &reading->event, error);
 }
 
@@ -266,7 +267,7 @@ static bool reload(struct source *source, struct workspace *workspace, struct re
     const struct span data = {record->locator, MIN(size, INT64_MAX)};
     struct event event;
     struct summary_value value;
-    if (!payload_verify(dump, reader, data, error) ||
+    if (!payload_verify(dump->crc32c, reader, data, error) ||
         !read_event(&reader->window, data, &event, error))
         return false;
     do {
@@ -280,12 +281,11 @@ static void free_scalars(struct source *source) {
     free(source);
 }
 
-/* Under any name, an event file starts with an event that gives its version. */
-static bool is_event_file(struct member_reader *reader, uint32_t member) {
+bool is_event_file(struct member_reader *reader, uint32_t member) {
     static const char version[] = "brain.Event:";
     struct error ignored;
     uint64_t size;
-    return strstr(reader->store->named_file, "tfevents") ||
+    return strstr(reader->store->members.items[member].name, "tfevents") ||
            (member_open(reader, member, &ignored) && member_size(reader, &size, &ignored) &&
             memmem(reader->window.bytes, MIN(reader->window.size, 64), version, strlen(version)));
 }

@@ -15,35 +15,10 @@ const char *model_format_name(enum model_format format) {
     return names[format];
 }
 
-/* Like wire_next, but where a file is cut inside a field, it yields what is left of that field. */
-static bool next_or_rest(struct wire *wire, struct wire_field *field) {
-    const uint64_t end = wire->end;
-    *field = (struct wire_field){0};
-    if (wire->failed)
-        return false;
-    if (wire_next(wire, field))
-        return true;
-    if (!wire->overran || (field->tag & 7) != WIRE_BYTES || !field->span.size)
-        return false;
-    field->span = (struct span){wire->at, end - wire->at};
-    return true;
-}
-
-/* Moves the cursor into its first field of this number. */
-static bool enter_first(struct wire *wire, uint32_t number) {
-    for (struct wire_field field; next_or_rest(wire, &field);) {
-        if (field.tag == BYTES_FIELD(number)) {
-            *wire = wire_enter(wire, &field);
-            return true;
-        }
-    }
-    return false;
-}
-
 /* In a GraphDef, field 2 of field 1 is an op's name; in its look-alikes it is a message. */
 static bool field_is_graph_def(struct wire wire, uint32_t number) {
-    if (!enter_first(&wire, number) || !enter_first(&wire, 1) || !enter_first(&wire, 2) ||
-        wire.at == wire.end)
+    if (!wire_enter_first(&wire, number) || !wire_enter_first(&wire, 1) ||
+        !wire_enter_first(&wire, 2) || wire.at == wire.end)
         return false;
     const uint8_t *first = window_at(wire.window, wire.at, 1, wire.error);
     return first && *first >= 'A';
@@ -62,8 +37,8 @@ enum model_format model_format_of(struct wire message) {
         return MODEL_RUN_METADATA;
     if (field_is_graph_def(message, 2))
         return MODEL_META_GRAPH;
-    return enter_first(&message, 2) && field_is_graph_def(message, 2) ? MODEL_SAVED_MODEL
-                                                                      : MODEL_GRAPH_DEF;
+    return wire_enter_first(&message, 2) && field_is_graph_def(message, 2) ? MODEL_SAVED_MODEL
+                                                                           : MODEL_GRAPH_DEF;
 }
 
 static void *unpack(struct model *model, struct wire wire, const ProtobufCMessageDescriptor *type,
@@ -92,8 +67,8 @@ static bool add_node(struct model *model, struct wire wire) {
 
 static bool add_function(struct model *model, struct wire wire) {
     struct wire name_field = wire;
-    const bool has_signature = enter_first(&name_field, 1);
-    if (!has_signature || !enter_first(&name_field, 1) || name_field.at == name_field.end)
+    const bool has_signature = wire_enter_first(&name_field, 1);
+    if (!has_signature || !wire_enter_first(&name_field, 1) || name_field.at == name_field.end)
         return FAIL(wire.error, FAULT_MALFORMED, "a function has no name");
     const struct span span = {name_field.at, name_field.end - name_field.at};
     const char *name = window_name(wire.window, span, &model->builder.scratch, wire.error);
@@ -142,7 +117,7 @@ static bool ended_well(const struct wire *wire) {
 }
 
 static bool add_graph_def(struct model *model, struct wire wire) {
-    for (struct wire_field field; next_or_rest(&wire, &field);) {
+    for (struct wire_field field; wire_next_or_rest(&wire, &field);) {
         if (!add_graph_field(model, wire_enter(&wire, &field), field.tag, wire.failed))
             return wire.failed && ended_well(&wire);
     }
@@ -151,7 +126,7 @@ static bool add_graph_def(struct model *model, struct wire wire) {
 
 /* The GraphDefs in a message's fields of one number. */
 static bool add_wrapped(struct model *model, struct wire wire, uint32_t number) {
-    for (struct wire_field field; next_or_rest(&wire, &field);) {
+    for (struct wire_field field; wire_next_or_rest(&wire, &field);) {
         if (field.tag == BYTES_FIELD(number) && !add_graph_def(model, wire_enter(&wire, &field)))
             return wire.failed && ended_well(&wire);
     }
@@ -175,7 +150,7 @@ static bool add_meta_graph(struct model *model, struct wire wire) {
 
 static bool is_for_serving(struct wire wire) {
     static const char serve[] = "serve";
-    if (!enter_first(&wire, 1))
+    if (!wire_enter_first(&wire, 1))
         return false;
     for (struct wire_field field; wire_next(&wire, &field);) {
         char tag[sizeof serve] = "";
@@ -189,7 +164,7 @@ static bool is_for_serving(struct wire wire) {
 static bool add_saved_model(struct model *model, struct wire wire) {
     struct wire chosen = {0};
     bool serves = false;
-    for (struct wire_field field; next_or_rest(&wire, &field);) {
+    for (struct wire_field field; wire_next_or_rest(&wire, &field);) {
         if (field.tag != BYTES_FIELD(2) || serves)
             continue;
         serves = is_for_serving(wire_enter(&wire, &field));

@@ -122,7 +122,7 @@ static bool strip_chunk(struct rewriter *rewriter, const struct tfrecord_chunk *
     for (size_t i = 0; i < chunk->records.count + chunk->has_spoiled_length; i++) {
         size_t body;
         const bool is_whole = i < chunk->records.count &&
-                              payload_verify(splice->plan->dump, splice->reader,
+                              payload_verify(splice->plan->dump->crc32c, splice->reader,
                                              chunk->records.items[i].data, splice->error) &&
                               copy_event(rewriter, chunk->records.items[i].data, SOURCE_FILE,
                                          SOURCE_LINES, SOURCE_LINES, &body);

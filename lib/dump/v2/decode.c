@@ -308,9 +308,9 @@ static bool decode_large(struct decoding *decoding) {
             deferred = true;
         }
     }
-    return deferred ||
-           (payload_verify(decoding->dump, reader, decoding->framed->data, decoding->error) &&
-            decoded);
+    return deferred || (payload_verify(decoding->dump->crc32c, reader, decoding->framed->data,
+                                       decoding->error) &&
+                        decoded);
 }
 
 static bool add_problem(struct decoding *decoding, struct problem *problem) {

@@ -39,7 +39,7 @@ static bool visit(struct dump *dump, uint32_t member, const struct tfrecord *rec
     struct window *window = record->bytes ? &in_place : &reader->window;
     if (record->bytes ? !tfrecord_open_in_place(record, dump->crc32c, window, error)
                       : !member_open(reader, member, error) ||
-                            !payload_verify(dump, reader, record->data, error))
+                            !payload_verify(dump->crc32c, reader, record->data, error))
         return false;
     if (visitor->unpacked)
         return unpack(visitor, window, record, error);
