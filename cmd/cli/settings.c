@@ -8,7 +8,7 @@ enum pattern_kind pattern_kinds[PATTERN_KIND_COUNT] = {PATTERN_NODE,          PA
                                                        PATTERN_DEVICE,        PATTERN_DTYPE,
                                                        PATTERN_EXCLUDED_NODE, PATTERN_EXCLUDED_OP};
 
-bool take_pattern(const struct flag *flag, const char *argument, struct error *error) {
+bool take_selection_pattern(const struct flag *flag, const char *argument, struct error *error) {
     return selection_add_pattern(&settings.selection, *(enum pattern_kind *)flag->target, argument,
                                  error);
 }
@@ -30,15 +30,17 @@ static bool take_step_at(const struct flag *flag, const char *argument, struct e
 }
 
 const struct flag selection_flags[] = {
-    {"node", 0, "REGEX", "records whose node matches", take_pattern, &pattern_kinds[PATTERN_NODE]},
-    {"op", 0, "REGEX", "records whose op type matches", take_pattern, &pattern_kinds[PATTERN_OP]},
-    {"device", 0, "REGEX", "records whose device matches", take_pattern,
+    {"node", 0, "REGEX", "records whose node matches", take_selection_pattern,
+     &pattern_kinds[PATTERN_NODE]},
+    {"op", 0, "REGEX", "records whose op type matches", take_selection_pattern,
+     &pattern_kinds[PATTERN_OP]},
+    {"device", 0, "REGEX", "records whose device matches", take_selection_pattern,
      &pattern_kinds[PATTERN_DEVICE]},
-    {"dtype", 0, "REGEX", "records whose dtype matches", take_pattern,
+    {"dtype", 0, "REGEX", "records whose dtype matches", take_selection_pattern,
      &pattern_kinds[PATTERN_DTYPE]},
-    {"exclude-node", 0, "REGEX", "leave out records whose node matches", take_pattern,
+    {"exclude-node", 0, "REGEX", "leave out records whose node matches", take_selection_pattern,
      &pattern_kinds[PATTERN_EXCLUDED_NODE]},
-    {"exclude-op", 0, "REGEX", "leave out records whose op type matches", take_pattern,
+    {"exclude-op", 0, "REGEX", "leave out records whose op type matches", take_selection_pattern,
      &pattern_kinds[PATTERN_EXCLUDED_OP]},
     {"step", 0, "RANGE", "step N, or A:B without B; negative from the end", take_steps,
      &settings.selection},

@@ -25,7 +25,7 @@ extern const struct flag selection_flags[], output_flags[];
 
 /* Adds to settings.selection. The target is the item of pattern_kinds for the kind of pattern. */
 extern enum pattern_kind pattern_kinds[PATTERN_KIND_COUNT];
-bool take_pattern(const struct flag *flag, const char *argument, struct error *error);
+bool take_selection_pattern(const struct flag *flag, const char *argument, struct error *error);
 
 /* The target is a selection. */
 bool take_steps(const struct flag *flag, const char *argument, struct error *error);

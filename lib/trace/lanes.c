@@ -22,7 +22,7 @@ static bool double_lanes(struct lanes *lanes, struct error *error) {
 
 bool lanes_take(struct lanes *lanes, int64_t start, int64_t end, uint32_t *lane,
                 struct error *error) {
-    if ((!lanes->ends || lanes->ends[1] >= start) && !double_lanes(lanes, error))
+    if ((!lanes->leaves || lanes->ends[1] >= start) && !double_lanes(lanes, error))
         return false;
     int64_t *ends = lanes->ends;
     size_t at = 1;
