@@ -8,7 +8,8 @@
 
 struct map_slot {
     const void *key;
-    size_t key_size;
+    uint32_t key_size;
+    uint32_t hash; /* so that neither a probe nor growing has to fetch other keys */
     void *value;
 };
 
@@ -16,6 +17,7 @@ struct map {
     struct map_slot *slots;
     size_t capacity;
     size_t count;
+    uint64_t seed;
 };
 
 uint64_t hash_bytes(const void *bytes, size_t size, uint64_t seed);
@@ -23,7 +25,7 @@ uint64_t hash_bytes(const void *bytes, size_t size, uint64_t seed);
 /* NULL if the key is absent. */
 void *map_get(const struct map *map, const void *key, size_t key_size);
 
-/* Adds or replaces. The key must outlive the map. */
+/* Adds or replaces. The key must outlive the map, and be under 4 GiB. */
 bool map_put(struct map *map, const void *key, size_t key_size, void *value, struct error *error);
 
 void map_release(struct map *map);

@@ -25,7 +25,7 @@ static const struct map_slot *find_or_make(struct catalog *catalog, const void *
     known = ARENA_NEW(&catalog->arena, struct map_slot, error);
     if (!known)
         return NULL;
-    known->key_size = key_size;
+    known->key_size = (uint32_t)key_size; /* map_put refuses a longer one */
     known->key = arena_copy(&catalog->arena, key, key_size, error);
     known->value = known->key ? make(catalog, context, error) : NULL;
     if (!known->value || !map_put(&catalog->interned, known->key, key_size, known, error))
