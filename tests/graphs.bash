@@ -30,6 +30,21 @@ constant() {
     node "$1" Const "$(attr value "tensor { dtype: DT_INT32 tensor_shape { $shape } int_val: [${*:2}] }")"
 }
 
+# reals NAME FLOAT32...: a vector.
+reals() {
+    local IFS=,
+    node "$1" Const "$(attr value "tensor { dtype: DT_FLOAT tensor_shape { dim { size: $(($# - 1)) } } float_val: [${*:2}] }")" \
+        "$(attr dtype 'type: DT_FLOAT')"
+}
+
+# variable NAME FLOAT32...: a resource, with the nodes NAME/init and NAME/read.
+variable() {
+    node "$1" VarHandleOp "$(attr dtype 'type: DT_FLOAT')"
+    reals "$1/first" "${@:2}"
+    node "$1/init" AssignVariableOp "$1" "$1/first"
+    node "$1/read" ReadVariableOp "$1" "$(attr dtype 'type: DT_FLOAT')"
+}
+
 # text NAME STRING
 text() {
     node "$1" Const "$(attr value "tensor { dtype: DT_STRING string_val: \"$2\" }")"
