@@ -100,12 +100,50 @@ script_run() {
     says 'set: grow (AssignAddVariableOp): it has used the old value, and cannot run again'
 }
 
+# A reference variable w of [1], which `bump` raises by 10.
+reference() {
+    placeholder x DT_FLOAT && node w VariableV2 "$(attr dtype 'type: DT_FLOAT')" && reals one 1 &&
+        node init Assign w one && node read Identity w && reals ten 10 && node bump AssignAdd w ten ^read
+}
+
+@test "a node does not run again on another value of a variable than it had" {
+    { variable w 1 2 && placeholder i DT_INT32 &&
+        node y ResourceGather w i "$(attr dtype 'type: DT_FLOAT')" &&
+        node grow AssignAddVariableOp w w/first ^y; } >g.pbtxt
+    run=(g.pbtxt --init w/init --feed i=0 --fetch y --target grow --json)
+    script_run 0 'c y; set i 1; c grow; set i 0; c' "${run[@]}"
+    prints_json '.values // empty' '[2]'
+    says 'y (ResourceGather): it cannot run again: a variable that it reads has been updated'
+
+    { reference && node early AddV2 read x && node direct AddV2 w x ^bump &&
+        node aliased AddV2 read x ^bump; } >g.pbtxt
+    for y in direct aliased; do
+        script_run 0 "c $y; set x 2; c" g.pbtxt --init init --feed 'x=[1]' --fetch $y --json
+        prints_json '.values // empty' '[12]'
+        says "$y (AddV2): it cannot run again"
+    done
+    script_run 0 'c early; set x 2; c' g.pbtxt --init init --feed 'x=[1]' --fetch early --json
+    prints_json '.values // empty' '[3]'
+}
+
+@test "the result of an update is set as it would be fed, unless it must stay a reference" {
+    { reference && node y Neg bump && node again AssignAdd bump ten; } >g.pbtxt
+    script_run 0 'c bump; set bump 5; c; print w' g.pbtxt --init init --fetch y --fetch bump --json
+    prints_json '.values // empty' '[-5]' '[5]' '[11]'
+    script_run 0 'c bump; set bump 5; c' g.pbtxt --init init --fetch again --json
+    prints_json '.values // empty' '[21]'
+    says 'again (AssignAdd): it needs a reference'
+}
+
 @test "a branch that has been chosen cannot be unchosen" {
     { placeholder x DT_INT32 && constant two 2 && node small Less x two && node fork Switch x small &&
         node a Neg fork:1 && node b Square fork && node y Merge a b; } >g.pbtxt
     script_run 0 'c y; set x 3; print fork; set x -5; c' g.pbtxt --feed x=1 --fetch y --json
     prints_json '.values // empty' '[5]'
     says 'fork (Switch): it has chosen its branch already' 'fork:0 is in a branch that was not taken'
+    script_run 0 'set b 7; c' g.pbtxt --feed x=1 --fetch y --json
+    prints_json .values '[-1]'
+    says 'set: b did not run, and so was not set'
 }
 
 @test "a mistake gets a message, and the run goes on" {

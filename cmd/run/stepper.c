@@ -69,6 +69,13 @@ static bool take_fault(struct stepper *stepper) {
     return stepper->has_seen_fault = true;
 }
 
+static bool before(struct observer *observer, const struct task *task,
+                   struct ndarray *const *inputs, struct error *error) {
+    (void)error;
+    recall_inputs(&((struct stepper *)observer)->recall, task, inputs);
+    return true;
+}
+
 static bool after(struct observer *observer, struct task *task, struct error *error) {
     struct stepper *stepper = (struct stepper *)observer;
     const struct breakpoint *met = NULL;
@@ -136,7 +143,7 @@ static const char *word_to_complete(void *context, bool is_first, size_t number)
 
 bool stepper_open(struct stepper *stepper, struct session *session, struct numeric_fault *fault,
                   struct error *error) {
-    *stepper = (struct stepper){.observer = {.after = after, .fail = fail},
+    *stepper = (struct stepper){.observer = {.before = before, .after = after, .fail = fail},
                                 .session = session,
                                 .fault = fault,
                                 .recall.keeps_values = true};
@@ -158,6 +165,8 @@ void breakpoint_release(struct breakpoint *breakpoint) {
 
 void stepper_finish(struct stepper *stepper) {
     stepper->has_ended = true;
+    for (size_t i = 0; !stepper->has_quit && i < stepper->promises.count; i++)
+        note("set: %s did not run, and so was not set", stepper->promises.items[i].task->name);
     if (stepper->current && !stepper->has_quit) {
         note("the run has ended");
         stepper_converse(stepper);

@@ -38,6 +38,10 @@ struct task {
     bool is_live, has_run;
 };
 
+static inline bool takes_reference(const struct task *task, size_t input) {
+    return task->op->references >> MIN(input, 31) & 1;
+}
+
 /* A frame. The outermost runs once. */
 struct loop {
     struct task *whole; /* NULL for the outermost */

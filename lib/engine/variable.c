@@ -27,7 +27,10 @@ static bool replace_value(struct live_variable *variable, struct ndarray *value)
 
 struct ndarray *call_update_variable(struct op_call *call, size_t input) {
     struct ndarray *value = call_read_variable(call, input);
-    if (!value || (call->inputs[input]->is_reference && dtype_is_numeric(value->dtype)))
+    if (!value)
+        return NULL;
+    referent_of(call->inputs[input])->writes++;
+    if (call->inputs[input]->is_reference && dtype_is_numeric(value->dtype))
         return value;
     value = call_writable(call, value);
     return replace_value(referent_of(call->inputs[input]), value) ? value : NULL;
@@ -43,6 +46,7 @@ bool call_assign_variable(struct op_call *call, size_t input, struct ndarray *va
     if (declared && declared->dtype != value->dtype)
         return REFUSE(call, "the variable '%s' is %s, not %s", variable->name,
                       declared->dtype->name, value->dtype->name);
+    variable->writes++;
     if (!call->inputs[input]->is_reference)
         return replace_value(variable, value);
     if (!old || !same_shape(old, value) || !dtype_is_numeric(old->dtype))

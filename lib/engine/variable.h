@@ -9,6 +9,7 @@ struct live_variable {
     struct ndarray *value; /* NULL until it is assigned */
     struct ndarray *blank; /* what observers are shown until then; may be NULL */
     const char *name;
+    uint64_t writes; /* by ops */
 };
 
 extern const struct object_type variable_type;

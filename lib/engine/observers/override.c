@@ -104,10 +104,16 @@ static bool gather_inputs(struct revision *revision, struct task *task, struct n
         inputs[i] = hold(fresh ? fresh : recall_of(revision->recall, port)->value);
         if (!inputs[i] || !inputs[i]->data ||
             recalled[port.task->number].turn > recalled[task->number].turn ||
-            (task->op->references >> MIN(i, 31) & 1 && !ndarray_is(inputs[i], DT_RESOURCE)) ||
+            (takes_reference(task, i) && !ndarray_is(inputs[i], DT_RESOURCE)) ||
             (ndarray_is(inputs[i], DT_RESOURCE) && !(traits.flags & (TRAIT_READS | TRAIT_PASSES))))
             return refuse(revision, task);
     }
+    const struct live_variable *read =
+        traits.flags & TRAIT_READS ? variable_behind(inputs[0]) : NULL;
+    if (recalled[task->number].has_seen_write ||
+        (read && read->writes != recalled[task->number].writes))
+        return FAIL_TASK(task, revision->error,
+                         "it cannot run again: a variable that it reads has been updated");
     return true;
 }
 
@@ -177,7 +183,7 @@ static void commit(const struct revision *revision, struct task *task) {
         if (!fresh)
             continue;
         replace(&recall_of(revision->recall, port)->value, fresh);
-        if (task->outputs[slot] && !task->outputs[slot]->is_reference)
+        if (task->outputs[slot] && !variable_at(revision->recall, port))
             replace(&task->outputs[slot], fresh);
     }
 }
@@ -192,6 +198,21 @@ static bool show(const struct override *override, const struct revision *revisio
     return true;
 }
 
+/* As when it is fed, a reference that an op has passed on becomes a plain value. */
+static bool check_needs_no_reference(const struct plan *plan, struct port port,
+                                     struct error *error) {
+    const struct ndarray *output = port.task->outputs[port.slot];
+    for (size_t i = 0; output && output->is_reference && i < plan->tasks.count; i++) {
+        const struct task *task = plan->tasks.items[i];
+        for (size_t at = 0; task->op && at < task->inputs.count; at++) {
+            const struct port input = task->inputs.items[at];
+            if (input.task == port.task && input.slot == port.slot && takes_reference(task, at))
+                return FAIL_TASK(task, error, "it needs a reference; set the variable itself");
+        }
+    }
+    return true;
+}
+
 /* A handle stays as it is, and only marks what has read through it. */
 static bool start(const struct override *override, struct revision *revision) {
     struct recall *recall = revision->recall;
@@ -201,6 +222,8 @@ static bool start(const struct override *override, struct revision *revision) {
     const struct ndarray *old = overridable_value(recall, override->port);
     if (!old || !old->data || ndarray_is(old, DT_RESOURCE) || ndarray_is(old, DT_VARIANT))
         return FAIL(revision->error, FAULT_FATAL, "it has no elements to set");
+    if (!variable && !check_needs_no_reference(recall->plan, override->port, revision->error))
+        return false;
     struct ndarray **fresh = add_task(revision, override->port.task);
     struct ndarray *value = fresh ? overlay(override, old, heap, revision->error) : NULL;
     if (!value)

@@ -64,6 +64,26 @@ bool recall_note(struct recall *recall, const struct task *task, size_t slot,
     return last->value != NULL;
 }
 
+static bool has_changed(const struct recall *recall, struct port port, struct ndarray *input) {
+    const struct ndarray *then = recall_of(recall, port)->value, *now = shown_value(input);
+    if (recall->tasks[port.task->number].turn > recall->turns_before_write || !then ||
+        !then->data || !now || !now->data)
+        return false;
+    return !same_shape(then, now) || memcmp(then->data, now->data, ndarray_bytes(now)) != 0;
+}
+
+void recall_inputs(struct recall *recall, const struct task *task, struct ndarray *const *inputs) {
+    struct recalled_task *recalled = &recall->tasks[task->number];
+    const struct live_variable *variable = task->inputs.count ? variable_behind(inputs[0]) : NULL;
+    recalled->writes = variable ? variable->writes : 0;
+    recalled->has_seen_write = false;
+    for (size_t i = 0; i < task->inputs.count; i++) {
+        recalled->has_seen_write |= has_changed(recall, task->inputs.items[i], inputs[i]);
+        if (inputs[i] && inputs[i]->is_reference && takes_reference(task, i))
+            recall->turns_before_write = recall->turns;
+    }
+}
+
 void recall_task(struct recall *recall, const struct task *task, int64_t step) {
     struct recalled_task *recalled = &recall->tasks[task->number];
     const bool may_declare = task->output_count == 1 && !task->inputs.count;

@@ -14,6 +14,9 @@ struct recalled_task {
     uint64_t turn; /* of its last run, among all tasks'; 0 if there was none */
     int64_t step;
     struct live_variable *variable; /* that it declares; may be NULL */
+    /* And recall_inputs these. */
+    uint64_t writes;     /* of the variable behind its first input */
+    bool has_seen_write; /* an input is a reference's value, which has changed since it was given */
 };
 
 /* Zeroed but for the two switches, it can be opened and closed. */
@@ -22,6 +25,7 @@ struct recall {
     struct plan *plan;
     struct recalled_task *tasks; /* by number */
     uint64_t turns;
+    uint64_t turns_before_write; /* when an op last took a reference as such */
     struct arena arena;
 };
 
@@ -31,6 +35,9 @@ bool recall_open(struct recall *recall, struct plan *plan, struct error *error);
 bool recall_note(struct recall *recall, const struct task *task, size_t slot,
                  const struct ndarray *value, int64_t step, struct live_record *live,
                  struct error *error);
+
+/* Notes what a task that is about to run finds in variables. The recall must keep values. */
+void recall_inputs(struct recall *recall, const struct task *task, struct ndarray *const *inputs);
 
 /* Notes that a task has just run. */
 void recall_task(struct recall *recall, const struct task *task, int64_t step);
