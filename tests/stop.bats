@@ -62,6 +62,20 @@ dumped_steps() {
         'variable  w, float32 [1], 1 +inf'
 }
 
+@test "so is a scatter into a reference" {
+    { node w VariableV2 "$(attr dtype 'type: DT_FLOAT')" && reals first 1 2 && node init Assign w first &&
+        constant places 0 1 && reals by 0 1 && node divide ScatterDiv w places by; } >g.pbtxt
+    exits 1 tfdump-run g.pbtxt --init init --target divide --check-numerics
+    says 'origin: bad values are made by ScatterDiv in step 0' 'variable  w, float32 [2], 1 +inf'
+}
+
+@test "of a batch normalization's gradient, every output is checked" {
+    { placeholder x DT_FLOAT && placeholder dy DT_FLOAT && reals one 1 &&
+        node y FusedBatchNormGrad dy x one one one "$(attr is_training 'b: false')"; } >g.pbtxt
+    exits 1 tfdump-run g.pbtxt --feed 'x=[[[[3e38]]]]' --feed 'dy=[[[[9]]]]' --target y --check-numerics
+    says 'made by FusedBatchNormGrad' 'y:1, float32 [1], 1 +inf'
+}
+
 @test "an excluded mask goes through, until an op makes worse of it" {
     { placeholder x DT_FLOAT && reals mask 0 -inf && node masked AddV2 x mask &&
         node weights Softmax masked && node product Mul masked x && node power Exp masked &&

@@ -41,7 +41,7 @@ static const struct {
     {"Assign???VariableOp ResourceApply* ResourceSparseApply*", {TRAIT_WRITES, INPUT(0)}},
     {"ResourceScatter*", {TRAIT_WRITES, INPUT(0) | INPUT(1)}},
     {"AssignAdd AssignSub Apply* SparseApply*", {TRAIT_WRITES, 0}},
-    {"ScatterAdd ScatterSub ScatterUpdate", {TRAIT_WRITES, INPUT(1)}},
+    {"Scatter??? ScatterUpdate ScatterNd??? ScatterNdUpdate", {TRAIT_WRITES, INPUT(1)}},
     {"Reshape ExpandDims Squeeze Transpose Tile BroadcastTo Slice StridedSlice Gather GatherV2 GatherNd "
      "Pad MirrorPad Reverse* Roll Unpack SplitV SpaceTo* BatchToSpace* DepthToSpace MatrixBandPart "
      "Diag DiagPart TopKV2 Max Min MaxPool MaxPool3D Neg Abs Relu Relu6",

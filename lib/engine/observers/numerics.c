@@ -177,8 +177,10 @@ static struct duty duty_of(const struct task *task, unsigned traits) {
         return (struct duty){0};
     if (traits & TRAIT_WRITES)
         return (struct duty){.checks_writes = true};
+    /* As in TensorFlow, a batch normalization's statistics are passed over, but no gradient is. */
+    const bool has_statistics = (traits & TRAIT_SIDE_OUTPUTS) && !strstr(task->op->name, "Grad");
     return (struct duty){.traits = traits,
-                         .slots = traits & TRAIT_SIDE_OUTPUTS ? 1 : task->output_count,
+                         .slots = has_statistics ? 1 : task->output_count,
                          .is_checked_once = (traits & TRAIT_CONSTANT) ||
                                             ((traits & TRAIT_READS) && task->inputs.count < 2)};
 }
