@@ -216,3 +216,13 @@ type_at() {
     tr -d '\r' <screen | grep -aE '^( +0  |\[)' | awk '{ print $1 == 0 ? $2 : $0 }' >stdout
     prints _arg_x_0_0:0 c:0 sum:0 '[0.0 8.0]'
 }
+
+@test "what is typed may be UTF-8, and Ctrl-C drops a line or pauses the run" {
+    text s abc >g.pbtxt
+    : >screen
+    { type_at 1 'quit\x03' && type_at 2 'step\n' && type_at 3 'set s "caf\xc3\xa9"\n' &&
+        type_at 4 'continue\n' && until (($(grep -ac 'abc' screen))); do sleep 0.1; done &&
+        printf '\x03' && type_at 5 '\x04'; } |
+        SHELL=$BASH script -qefc 'exec tfdump-run g.pbtxt --fetch s --steps 999999999 --json --interactive' /dev/null >>screen
+    same "$(grep -am1 '"fetch"' screen | tr -d '\r' | jq -r '.values[0]')" café
+}

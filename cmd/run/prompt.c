@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <histedit.h>
+#include <locale.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -77,6 +78,7 @@ bool prompt_open(word_source *words, void *context) {
         return false;
     prompt.words = words;
     prompt.context = context;
+    setlocale(LC_CTYPE, "C.UTF-8"); /* or the editor drops what is not ASCII */
     prompt.editor = el_init("tfdump-run", stdin, stderr, stderr);
     prompt.history = history_init();
     if (!prompt.editor || !prompt.history)
