@@ -245,10 +245,12 @@ static bool start(const struct override *override, struct revision *revision) {
 bool override_apply(struct override *override, struct recall *recall, struct error *error) {
     struct revision revision = {.recall = recall, .error = error};
     struct live_variable *variable = variable_at(recall, override->port);
-    struct ndarray *before = variable ? hold(variable->value) : NULL;
     revision.fresh = arena_array(&revision.arena, recall->plan->tasks.count, sizeof(void *), error);
-    const bool is_whole = revision.fresh && start(override, &revision) &&
-                          run_stale_tasks(&revision, override->port.task);
+    if (!revision.fresh)
+        return false;
+    struct ndarray *before = variable ? hold(variable->value) : NULL;
+    const bool is_whole =
+        start(override, &revision) && run_stale_tasks(&revision, override->port.task);
     bool ok = is_whole;
     if (!is_whole && variable)
         replace(&variable->value, before);
