@@ -146,6 +146,20 @@ reference() {
     says 'set: b did not run, and so was not set'
 }
 
+@test "a tensor of an earlier turn of a loop is not set, though its branch is not taken now" {
+    { constant zero 0 && node enter Enter zero "$(attr frame_name 's: "loop"')" &&
+        node i Merge enter next && constant nine 9 | sed 's/ }$/ input: "^i" }/' &&
+        node more Less i nine && node goes LoopCond more && node fork Switch i goes &&
+        node y Exit fork && node one OnesLike fork:1 && node first Less fork:1 one &&
+        node branch Switch one first && node a AddV2 branch:1 branch:1 && node b Identity branch &&
+        node stride Merge a b && node sum AddV2 fork:1 stride && node next NextIteration sum; } >g.pbtxt
+    script_run 0 'c stride; set a 20; c' g.pbtxt --fetch y --json
+    prints_json '.values // empty' '[20]'
+    script_run 0 'c stride; c stride; set a 20; c' g.pbtxt --fetch y --json
+    prints_json '.values // empty' '[9]'
+    says 'set: a (AddV2): its loop has gone round since it ran'
+}
+
 @test "a mistake gets a message, and the run goes on" {
     graph
     local -A messages=(

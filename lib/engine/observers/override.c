@@ -213,6 +213,18 @@ static bool check_needs_no_reference(const struct plan *plan, struct port port,
     return true;
 }
 
+/* Whether something that comes before it in a loop has run after it. */
+static bool is_of_earlier_iteration(const struct recall *recall, const struct task *task) {
+    const uint64_t turn = recall->tasks[task->number].turn;
+    for (; task->loop->whole; task = task->loop->whole) {
+        for (struct task *const *earlier = task->loop->order.items; *earlier != task; earlier++) {
+            if ((*earlier)->op && recall->tasks[(*earlier)->number].turn > turn)
+                return true;
+        }
+    }
+    return false;
+}
+
 /* A handle stays as it is, and only marks what has read through it. */
 static bool start(const struct override *override, struct revision *revision) {
     struct recall *recall = revision->recall;
@@ -222,6 +234,9 @@ static bool start(const struct override *override, struct revision *revision) {
     const struct ndarray *old = overridable_value(recall, override->port);
     if (!old || !old->data || ndarray_is(old, DT_RESOURCE) || ndarray_is(old, DT_VARIANT))
         return FAIL(revision->error, FAULT_FATAL, "it has no elements to set");
+    if (!variable && is_of_earlier_iteration(recall, override->port.task))
+        return FAIL_TASK(override->port.task, revision->error,
+                         "its loop has gone round since it ran");
     if (!variable && !check_needs_no_reference(recall->plan, override->port, revision->error))
         return false;
     struct ndarray **fresh = add_task(revision, override->port.task);
