@@ -88,7 +88,8 @@ bool prompt_open(word_source *words, void *context) {
     el_set(prompt.editor, EL_PROMPT, prompt_text);
     el_set(prompt.editor, EL_EDITOR, "emacs");
     el_set(prompt.editor, EL_SIGNAL, 1);
-    el_set(prompt.editor, EL_ADDFN, "complete", "Complete a name", complete);
+    /* el_set would leak its copies of these texts. */
+    el_wset(prompt.editor, EL_ADDFN, L"complete", L"Complete a name", complete);
     el_set(prompt.editor, EL_BIND, "^I", "complete", NULL);
     return true;
 }
