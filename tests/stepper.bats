@@ -143,7 +143,7 @@ reference() {
     says 'fork (Switch): it has chosen its branch already' 'fork:0 is in a branch that was not taken'
     script_run 0 'set b 7; c' g.pbtxt --feed x=1 --fetch y --json
     prints_json .values '[-1]'
-    says 'set: b did not run, and so was not set'
+    says "'set b 7' did nothing"
 }
 
 @test "a tensor of an earlier turn of a loop is not set, though its branch is not taken now" {
@@ -158,6 +158,8 @@ reference() {
     script_run 0 'c stride; c stride; set a 20; c' g.pbtxt --fetch y --json
     prints_json '.values // empty' '[9]'
     says 'set: a (AddV2): its loop has gone round since it ran'
+    script_run 0 'set branch:0 30; c' g.pbtxt --fetch y --json
+    prints_json .values '[32]'
 }
 
 @test "a mistake gets a message, and the run goes on" {
@@ -211,14 +213,19 @@ reference() {
         "$(sed -n 's/^\.It Ic \([a-z]*\).*/\1/p' "$ROOT/man/tfdump-run.1" | sort)"
 }
 
-# type_at PROMPTS KEYS: once the terminal has shown that many prompts.
-type_at() {
+# type_after COUNT TEXT KEYS: once the terminal has shown the text that often.
+type_after() {
     local tries=0
-    until (($(grep -ao '(tfdump) ' screen | wc -l) >= $1)); do
-        ((tries++ < 600)) || fail "no prompt $1" "$(<screen)" || return
+    until (($(grep -ao "$2" screen | wc -l) >= $1)); do
+        ((tries++ < 600)) || fail "no '$2' number $1" "$(<screen)" || return
         sleep 0.1
     done
-    printf '%b' "$2"
+    printf '%b' "$3"
+}
+
+# type_at PROMPTS KEYS
+type_at() {
+    type_after "$1" '(tfdump) ' "$2"
 }
 
 @test "a terminal has a prompt, editing, completion, a history and grids" {
@@ -235,8 +242,7 @@ type_at() {
     text s abc >g.pbtxt
     : >screen
     { type_at 1 'quit\x03' && type_at 2 'step\n' && type_at 3 'set s "caf\xc3\xa9"\n' &&
-        type_at 4 'continue\n' && until (($(grep -ac 'abc' screen))); do sleep 0.1; done &&
-        printf '\x03' && type_at 5 '\x04'; } |
+        type_at 4 'continue\n' && type_after 1 abc '\x03' && type_at 5 '\x04'; } |
         SHELL=$BASH script -qefc 'exec tfdump-run g.pbtxt --fetch s --steps 999999999 --json --interactive' /dev/null >>screen
     same "$(grep -am1 '"fetch"' screen | tr -d '\r' | jq -r '.values[0]')" café
 }

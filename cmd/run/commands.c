@@ -158,12 +158,12 @@ static bool print(struct stepper *stepper, const char *text, struct error *error
 
 /* ---- Changing */
 
-static bool promise(struct stepper *stepper, const struct task *task, const char *arguments,
+static bool promise(struct stepper *stepper, struct port port, const char *arguments,
                     struct error *error) {
     char *copy = strdup(arguments);
-    if (copy ? ARRAY_PUSH(stepper->promises, ((struct promise){task, copy}), error)
+    if (copy ? ARRAY_PUSH(stepper->promises, ((struct promise){port, copy}), error)
              : out_of_memory(error)) {
-        note("it will be set when %s runs", task->name);
+        note("it will be set when %s runs", port.task->name);
         return true;
     }
     free(copy);
@@ -202,7 +202,7 @@ bool set_tensor(struct stepper *stepper, const char *arguments, struct error *er
     else if (ok)
         ok = port.task->is_plumbing
                  ? MISTAKE(error, "%.1000s only joins other nodes", port.task->name)
-                 : promise(stepper, port.task, arguments, error);
+                 : promise(stepper, port, arguments, error);
     arena_release(&arena);
     return ok;
 }

@@ -47,7 +47,7 @@ static bool keep_promises(struct stepper *stepper, const struct task *task) {
     for (size_t i = 0; i < stepper->promises.count; i++) {
         const struct promise promise = stepper->promises.items[i];
         struct error error;
-        if (promise.task != task) {
+        if (promise.port.task != task || !task->outputs[promise.port.slot]) {
             stepper->promises.items[left++] = promise;
             continue;
         }
@@ -166,7 +166,8 @@ void breakpoint_release(struct breakpoint *breakpoint) {
 void stepper_finish(struct stepper *stepper) {
     stepper->has_ended = true;
     for (size_t i = 0; !stepper->has_quit && i < stepper->promises.count; i++)
-        note("set: %s did not run, and so was not set", stepper->promises.items[i].task->name);
+        note("'set %s' did nothing: the tensor was not computed",
+             stepper->promises.items[i].arguments);
     if (stepper->current && !stepper->has_quit) {
         note("the run has ended");
         stepper_converse(stepper);

@@ -15,7 +15,7 @@ struct breakpoint {
 
 /* A `set` of a tensor that this step has yet to compute. */
 struct promise {
-    const struct task *task;
+    struct port port;
     char *arguments;
 };
 
