@@ -45,6 +45,7 @@ graph() {
     answers 0 tfdump-prof --sort name --fields node trace.pb
     prints one zero
     refuses 'absent/t: No such file' tfdump-run g.pbtxt --fetch one --trace absent/t
+    refuses 'would replace the model' tfdump-run g.pbtxt --fetch one --trace ./g.pbtxt
     refuses '/dev/full: No space left' tfdump-run g.pbtxt --fetch one --trace /dev/full
 }
 

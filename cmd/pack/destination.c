@@ -10,12 +10,6 @@
 #include "cli/options.h"
 #include "cli/report.h"
 
-static bool is_same_file(const char *path, const struct stat *other) {
-    struct stat status;
-    return stat(path, &status) == 0 && status.st_dev == other->st_dev &&
-           status.st_ino == other->st_ino;
-}
-
 /* Packing never changes a dump, with --force or without. */
 static void refuse_file_of_dump(const char *path, const struct stat *status,
                                 const struct dump *dump) {

@@ -41,3 +41,9 @@ bool file_write(int file, const void *bytes, size_t size, struct error *error) {
     }
     return true;
 }
+
+bool is_same_file(const char *path, const struct stat *other) {
+    struct stat status;
+    return stat(path, &status) == 0 && status.st_dev == other->st_dev &&
+           status.st_ino == other->st_ino;
+}

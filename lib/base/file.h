@@ -1,6 +1,8 @@
 /* Whole reads and writes on a file descriptor. An error has the cause, but not the file's name. */
 #pragma once
 
+#include <sys/stat.h>
+
 #include "base/bytes.h"
 #include "base/error.h"
 
@@ -15,3 +17,5 @@ bool file_read(int file, struct span span, void *buffer, struct error *error);
 
 /* At the file's own position. Failing is fatal. */
 bool file_write(int file, const void *bytes, size_t size, struct error *error);
+
+bool is_same_file(const char *path, const struct stat *other);
