@@ -142,7 +142,10 @@ def export(case: Case, folder: Path) -> dict[str, list[dict[str, tf.Tensor]]]:
         for f in (case.predict, case.train)
     }
     saved = tf.Module()
-    saved.parts = [case.layer, case.optimizer, [list(call.variables) for call in calls.values()]]
+    # Keras 2 saves an optimizer's slots only through the optimizer.
+    slots = {id(v) for v in getattr(case.optimizer, "weights", [])}
+    others = [v for call in calls.values() for v in call.variables if id(v) not in slots]
+    saved.parts = [case.layer, case.optimizer, others]
     tf.saved_model.save(saved, str(folder), calls)
     return {
         key: [call(tf.constant(case.given)) for _ in range(STEPS)] for key, call in calls.items()
