@@ -215,6 +215,14 @@ static bool reach_effects(struct scope *scope, const struct inlining *inlining) 
     return add_control(scope, inlining->end, scope->gate);
 }
 
+static const char *callee_of(const struct lowering *lowering, const Pb__NodeDef *node,
+                             const Pb__FunctionRef *reference) {
+    const struct function *gradient = text_is(node->op, "SymbolicGradient")
+                                          ? map_get_text(&lowering->gradients, reference->name)
+                                          : NULL;
+    return gradient ? gradient->graph->name : reference->name;
+}
+
 /* Counted ahead, since a few lines of calls can stand for more nodes than memory holds. */
 static size_t inlined_size(struct lowering *lowering, const char *name, int depth) {
     const struct function *function = map_get_text(&lowering->functions, name);
@@ -231,7 +239,7 @@ static size_t inlined_size(struct lowering *lowering, const char *name, int dept
             const Pb__AttrValue *attr = node->attr[k]->value;
             const int kind = attr ? (int)attr->kind_case : 0;
             if (kind == PB__ATTR_VALUE__KIND_FUNC)
-                total += inlined_size(lowering, attr->func->name, depth + 1);
+                total += inlined_size(lowering, callee_of(lowering, node, attr->func), depth + 1);
             for (size_t f = 0; kind == PB__ATTR_VALUE__KIND_LIST && f < attr->list->n_func; f++)
                 total += inlined_size(lowering, attr->list->func[f]->name, depth + 1);
         }
@@ -371,6 +379,17 @@ static bool report_lacks(struct lowering *lowering) {
     return !lowering->unfed.count;
 }
 
+static bool index_gradients(struct lowering *lowering, const Pb__Library *library) {
+    for (size_t i = 0; library && i < library->n_gradient; i++) {
+        const Pb__Gradient *pair = library->gradient[i];
+        struct function *gradient = map_get_text(&lowering->functions, pair->gradient_func);
+        if (gradient &&
+            !map_put_text(&lowering->gradients, pair->function_name, gradient, lowering->error))
+            return false;
+    }
+    return true;
+}
+
 bool plan_lower(struct plan *plan, struct error *error) {
     struct model *model = &plan->engine->model;
     struct lowering lowering = {.plan = plan, .error = error};
@@ -380,8 +399,10 @@ bool plan_lower(struct plan *plan, struct error *error) {
     for (size_t i = 0; ok && i < model->functions.count; i++)
         ok = map_put_text(&lowering.functions, model->functions.items[i].graph->name,
                           &model->functions.items[i], error);
-    ok = ok && run_scope(&scope, NULL, reach_request) && report_lacks(&lowering);
+    ok = ok && index_gradients(&lowering, model->gradients) &&
+         run_scope(&scope, NULL, reach_request) && report_lacks(&lowering);
     map_release(&lowering.functions);
+    map_release(&lowering.gradients);
     map_release(&lowering.feeds);
     map_release(&lowering.unsupported_ops);
     free(lowering.unsupported.items);

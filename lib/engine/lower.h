@@ -6,6 +6,7 @@
 struct lowering {
     struct plan *plan;
     struct map functions; /* by name, to a `struct function` */
+    struct map gradients; /* likewise, by the name of the function that each differentiates */
     struct map feeds;     /* by NODE:SLOT, to their tasks */
     size_t *sizes;        /* by function: its nodes once it is inlined, or 0 until that is known */
     size_t inlined;       /* their sum over the outermost calls */
@@ -24,7 +25,7 @@ struct scope {
     int depth;
     const struct port *arguments;
     size_t argument_count;
-    struct task *gate; /* what has no input from within waits for this, and dies with it */
+    struct task *gate;   /* what has no input from within waits for this, and dies with it */
     struct task **tasks; /* by the position of their nodes */
     ARRAY(const struct node *) reached;
 };

@@ -216,17 +216,32 @@ static bool lower_partitioned_call(const struct lowered *lowered) {
     return lower_call(lowered, function_in(lowered, "f"));
 }
 
+/* TensorFlow can also derive a gradient as it runs, from rules that no model carries. */
+static bool lower_gradient(const struct lowered *lowered) {
+    const struct lowering *lowering = lowered->scope->lowering;
+    const struct function *function = function_in(lowered, "f");
+    if (!function)
+        return false;
+    const struct function *gradient = map_get_text(&lowering->gradients, function->graph->name);
+    return gradient
+               ? lower_call(lowered, gradient)
+               : FAIL_TASK(lowered->task, lowering->error,
+                           "the model has no gradient function for '%s'", function->graph->name);
+}
+
 struct flow_op {
     bool (*lower)(const struct lowered *lowered);
 };
 
 static const struct flow_op calling = {lower_partitioned_call}, choosing = {lower_if},
-                            selecting = {lower_case}, repeating = {lower_while};
+                            selecting = {lower_case}, repeating = {lower_while},
+                            differentiating = {lower_gradient};
 
 /* They have no kernels. */
 const struct op_family function_ops = {
     "Functions",
     (const struct op[]){
+        {"BatchFunction", .aid = &calling},
         {"Case", .inputs = 1, .aid = &selecting},
         {"If", .inputs = 1, .aid = &choosing},
         {"PartitionedCall", .aid = &calling},
@@ -234,6 +249,7 @@ const struct op_family function_ops = {
         {"StatelessCase", .inputs = 1, .aid = &selecting},
         {"StatelessIf", .inputs = 1, .aid = &choosing},
         {"StatelessWhile", .aid = &repeating},
+        {"SymbolicGradient", .aid = &differentiating},
         {"While", .aid = &repeating},
         {0},
     },

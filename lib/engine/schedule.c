@@ -3,6 +3,7 @@
  * order that they became ready. Where a graph leaves a read and a write unordered, that is what
  * TensorFlow does on one thread.
  */
+#include "base/text.h"
 #include "engine/plan.h"
 
 struct precedence {
@@ -13,7 +14,10 @@ struct sorter {
     struct plan *plan;
     ARRAY(struct precedence) edges;
     uint32_t *order;
-    struct map loops; /* by their frames' names */
+    /* By task, after a sort: how many it still waits for, and if any has to, one of them. */
+    uint32_t *waits, *blockers;
+    struct task *in_cycle; /* NULL if all were sorted */
+    struct map loops;      /* by their frames' names */
     struct error *error;
 };
 
@@ -69,8 +73,9 @@ static int by_source(const void *left, const void *right) {
 }
 
 /* Going back from any task that never became ready ends in a cycle. */
-static bool report_cycle(const struct sorter *sorter, const uint32_t *waits, uint32_t *blocker) {
-    uint32_t number = 0;
+static struct task *find_cycle(const struct sorter *sorter) {
+    const uint32_t *waits = sorter->waits;
+    uint32_t *blocker = sorter->blockers, number = 0;
     for (size_t i = 0; i < sorter->edges.count; i++) {
         const struct precedence edge = sorter->edges.items[i];
         if (waits[edge.before])
@@ -78,8 +83,7 @@ static bool report_cycle(const struct sorter *sorter, const uint32_t *waits, uin
     }
     for (size_t i = 0; i < sorter->plan->tasks.count; i++)
         number = blocker[number];
-    return FAIL_TASK(sorter->plan->tasks.items[number], sorter->error,
-                     "it is part of a cycle that is no loop");
+    return sorter->plan->tasks.items[number];
 }
 
 static bool sort_tasks(struct sorter *sorter) {
@@ -107,7 +111,108 @@ static bool sort_tasks(struct sorter *sorter) {
                 order[ready++] = edges[i].after;
         }
     }
-    return ready == count || report_cycle(sorter, waits, first_edge);
+    sorter->waits = waits;
+    sorter->blockers = first_edge;
+    sorter->in_cycle = ready == count ? NULL : find_cycle(sorter);
+    return true;
+}
+
+static bool has_op(const struct task *task, const char *name) {
+    return task->op && text_is(task->op->name, name);
+}
+
+static bool stop_waiting(const struct sorter *sorter, struct task *constant) {
+    size_t kept = 0;
+    for (size_t i = 0; i < constant->controls.count; i++) {
+        if (!sorter->waits[constant->controls.items[i]->number])
+            constant->controls.items[kept++] = constant->controls.items[i];
+    }
+    constant->controls.count = kept;
+    return true;
+}
+
+static bool is_copy_of(const struct task *task, const struct task *source) {
+    return has_op(task, "Identity") && task->inputs.count == 1 &&
+           task->inputs.items[0].task == source;
+}
+
+/* Whether it is read only by Identities, and those by nothing. */
+static bool only_orders(const struct plan *plan, const struct task *enter) {
+    for (size_t number = 0; number < plan->tasks.count; number++) {
+        const struct task *task = plan->tasks.items[number];
+        for (size_t i = 0; i < task->inputs.count; i++) {
+            const struct task *source = task->inputs.items[i].task;
+            if (source == enter ? !is_copy_of(task, enter) : is_copy_of(source, enter))
+                return false;
+        }
+        for (size_t i = 0; i < task->controls.count; i++) {
+            if (task->controls.items[i] == enter)
+                return false;
+        }
+    }
+    return true;
+}
+
+static void make_idle(const struct plan *plan, struct task *task) {
+    task->op = *(const struct op **)map_get_text(&plan->engine->ops, "NoOp");
+    task->inputs.count = task->output_count = 0;
+    task->is_plumbing = true;
+    task->is_constant = false;
+}
+
+static bool stop_entering(const struct plan *plan, struct task *enter) {
+    struct loop *loop = enter->inner;
+    size_t kept = 0;
+    if (!only_orders(plan, enter))
+        return false;
+    for (size_t number = 0; number < plan->tasks.count; number++) {
+        if (is_copy_of(plan->tasks.items[number], enter))
+            make_idle(plan, plan->tasks.items[number]);
+    }
+    for (size_t i = 0; i < loop->crossings.count; i++) {
+        if (loop->crossings.items[i] != enter)
+            loop->crossings.items[kept++] = loop->crossings.items[i];
+    }
+    loop->crossings.count = kept;
+    make_idle(plan, enter);
+    enter->controls.count = 0;
+    enter->inner = NULL;
+    return true;
+}
+
+/*
+ * Gradients that are built under control_dependencies(update_ops) add a counter to the forward
+ * loop, which then waits for what that loop computes: through its first value, and through an Enter
+ * of each update that has an output. TensorFlow lets the loop's other variables run ahead. Here the
+ * counter stops waiting, which gives the same values.
+ */
+static bool break_cycle(const struct sorter *sorter, int *tries) {
+    struct task *task = sorter->in_cycle;
+    do {
+        struct task *source = sorter->plan->tasks.items[sorter->blockers[task->number]];
+        if (role_of(task) == ROLE_ENTER && --*tries < 0)
+            return false;
+        if (role_of(task) == ROLE_ENTER && has_op(source, "Const"))
+            return stop_waiting(sorter, source);
+        if (role_of(task) == ROLE_ENTER && task->is_constant && stop_entering(sorter->plan, task))
+            return true;
+        task = source;
+    } while (task != sorter->in_cycle);
+    return false;
+}
+
+static bool order_tasks(struct sorter *sorter, bool joins_loops) {
+    /* Each try passes over all the tasks. */
+    enum { MOST_TRIES = 1000 };
+    int tries = joins_loops ? MOST_TRIES : 0;
+    while (list_edges(sorter, joins_loops) && sort_tasks(sorter)) {
+        if (!sorter->in_cycle)
+            return true;
+        if (!break_cycle(sorter, &tries))
+            return FAIL_TASK(sorter->in_cycle, sorter->error,
+                             "it is part of a cycle that is no loop");
+    }
+    return false;
 }
 
 static struct loop *loop_after(const struct task *task) {
@@ -209,11 +314,10 @@ static bool fill_loops(const struct sorter *sorter) {
 
 bool plan_schedule(struct plan *plan, struct error *error) {
     struct sorter sorter = {.plan = plan, .error = error};
-    const bool ok =
-        plan_add_loop(plan, error) && list_edges(&sorter, false) && sort_tasks(&sorter) &&
-        place_tasks(&sorter) &&
-        (plan->loops.count == 1 || (list_edges(&sorter, true) && sort_tasks(&sorter))) &&
-        pin_outputs(plan, error) && fill_loops(&sorter);
+    const bool ok = plan_add_loop(plan, error) && order_tasks(&sorter, false) &&
+                    place_tasks(&sorter) &&
+                    (plan->loops.count == 1 || order_tasks(&sorter, true)) &&
+                    pin_outputs(plan, error) && fill_loops(&sorter);
     free(sorter.edges.items);
     free(sorter.order);
     map_release(&sorter.loops);

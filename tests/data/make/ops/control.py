@@ -1,11 +1,13 @@
 """Branches, loops and calls, as Switch and Merge and as functions."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
 from cases import Cases, normal, spoiled, unchecked, v1
+from tensorflow.python.framework.function import Defun
 
 raw = tf.raw_ops
 
@@ -110,6 +112,39 @@ def noise_by_call_site() -> list[tf.Tensor]:
     return tf.function(lambda: [noise(), noise()])()
 
 
+def declared_gradient() -> list[tf.Tensor]:
+    slope = Defun(*[tf.float32] * 3, func_name="slope")(lambda x, y, g: (g * y + 1, g * x))
+    product = Defun(tf.float32, tf.float32, func_name="product", grad_func=slope)(
+        lambda x, y: x * y
+    )
+    factors = [tf.constant([2.0, 3.0]), tf.constant([5.0, 7.0])]
+    return tf.gradients(product(*factors), factors)
+
+
+def batched_call() -> list[tf.Tensor]:
+    scaled = Defun(tf.float32, tf.float32, func_name="scaled")(lambda x, factor: x * factor)
+    limits = {"num_batch_threads": 1, "max_batch_size": 2, "batch_timeout_micros": 1}
+    given = {"in_tensors": [tf.constant([1.0, 2.0])], "captured_tensors": [tf.constant(3.0)]}
+    return raw.BatchFunction(f=scaled, Tout=[tf.float32], **given, **limits)
+
+
+def debug_nodes() -> list[tf.Tensor]:
+    x = [1.0, np.nan]
+    named = [op(input=x, tensor_name="x:0") for op in (raw.DebugIdentity, raw.DebugIdentityV3)]
+    return [*named, raw.DebugIdentityV2(input=x)]
+
+
+def gradient_after_update(is_resource: bool) -> list[tf.Tensor]:
+    """As when a batch normalization follows dynamic_rnn, and training waits for its update."""
+    v1.disable_control_flow_v2()
+    y = x = tf.constant(1.5)
+    for _ in range(2):
+        y = tf.while_loop(lambda i, _: i < 3, lambda i, a: (i + 1, a * x), (0, y))[1]
+    average = v1.Variable(0.0, use_resource=is_resource)
+    with tf.control_dependencies([average.assign_add(y)]):
+        return [tf.gradients(y, x), average.read_value()]
+
+
 BUILDERS: list[Callable[[], Any]] = [branches, choices, nested_loops, loop_in_a_branch]
 
 with Cases(__file__) as cases:
@@ -122,4 +157,9 @@ with Cases(__file__) as cases:
         cases.add(build.__name__, build)
     for build in (calls, noise_by_call_site):
         cases.add(build.__name__, build, steps=2)
+    for build in (declared_gradient, batched_call, debug_nodes):
+        cases.add(build.__name__, build)
+    for kind in False, True:
+        build = partial(gradient_after_update, kind)
+        cases.add(f"a gradient after an update, is_resource={kind}", build, steps=2)
     cases.add("a dead fetch", lambda: raw.Switch(data=1, pred=True)[0], refusal="not taken")
