@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "engine/ops/draft.h"
+#include "engine/ops/health.h"
 
 enum { USUAL_SUMMARY = 3 };
 
@@ -241,6 +242,8 @@ const struct op_family checking_ops = {
         {"Assert", assert_true, .inputs = 1, .is_variadic = true, .has_effect = true},
         {"CheckNumerics", check_numerics, CHECK_OF_FLOATS},
         {"CheckNumericsV2", check_numerics, CHECK_OF_FLOATS, .form = 1},
+        {"DebugNumericSummaryV2", health_summarize, .inputs = 1, .outputs = 1, .alike = INPUT(0),
+         .types = TYPES_REAL | TYPES_BOOL},
         {"Print", print_tensors, .inputs = 1, .outputs = 1, .is_variadic = true,
          .has_effect = true},
         {"PrintV2", print_string, .inputs = 1, .has_effect = true},

@@ -1,5 +1,6 @@
 /* Softmax, and the losses that are built on it. */
 #include "engine/ops/ctc.h"
+#include "engine/ops/edit_distance.h"
 #include "engine/ops/elementwise_math.h"
 #include "engine/ops/fold.h"
 #include "engine/strided.h"
@@ -146,6 +147,8 @@ const struct op_family loss_ops = {
     (const struct op[]){
         {"CTCGreedyDecoder", ctc_decode_greedily, .inputs = 2, .outputs = 4, FLOATS(1)},
         {"CTCLoss", ctc_loss, .inputs = 4, .outputs = 2, FLOATS(1)},
+        {"EditDistance", edit_distance, .inputs = 6, .outputs = 1, .alike = INPUT(1) | INPUT(4),
+         .types = TYPES_REAL | TYPES_STRING},
         {"LogSoftmax", softmax, .inputs = 1, .outputs = 1, FLOATS(1), .form = LOGARITHMS},
         {"Softmax", softmax, .inputs = 1, .outputs = 1, FLOATS(1), .form = PROBABILITIES},
         {"SoftmaxCrossEntropyWithLogits", cross_entropy, .inputs = 2, .outputs = 2, FLOATS(2),

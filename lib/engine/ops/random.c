@@ -2,7 +2,7 @@
 #include <math.h>
 #include <sys/random.h>
 
-#include "engine/ops/philox.h"
+#include "engine/ops/candidates.h"
 #include "engine/variable.h"
 
 enum algorithm { PHILOX = 1, ANY_ALGORITHM = 3 };
@@ -285,6 +285,12 @@ static bool skip(struct op_call *call) {
            (!call->output_count || return_words(call, 0, DTYPE(INT64), &stream, 3));
 }
 
+static bool draw_candidates(struct op_call *call) {
+    const uint64_t count = (uint64_t)attr_int(call, "num_sampled", 0);
+    struct philox stream;
+    return open_node(call, 0, count * CANDIDATE_BLOCKS, &stream) && candidates_draw(call, stream);
+}
+
 /* An op's source, and the number of its inputs. */
 #define FROM(source, count) .aid = &(source), .inputs = (count), .outputs = 1
 #define BOUNDED_FROM(source, count) FROM(source, count), .alike = 3u << ((count)-2)
@@ -292,11 +298,16 @@ static bool skip(struct op_call *call) {
     draw_for_parameters, FROM(source, count), .form = (family), .alike = INPUT((count)-1), \
                                               .types = TYPES_REAL
 #define OF_LOGITS .alike = INPUT(0), .types = TYPES_FLOAT
+#define CANDIDATES(kind) draw_candidates, .inputs = 1, .outputs = 3, .form = (kind)
 #define ADVANCES .references = INPUT(0), .has_effect = true
 
 const struct op_family random_ops = {
     "Random numbers",
     (const struct op[]){
+        {"AllCandidateSampler", CANDIDATES(ALL_CANDIDATES)},
+        {"ComputeAccidentalHits", candidates_find_hits, .inputs = 2, .outputs = 3,
+         .alike = ALL_INPUTS, .types = TYPES_INTEGER},
+        {"LogUniformCandidateSampler", CANDIDATES(LOG_UNIFORM_CANDIDATES)},
         {"Multinomial", draw_classes, FROM(node, 2), OF_LOGITS},
         {"RandomGamma", SAMPLES(GAMMA, node, 2)},
         {"RandomPoissonV2", SAMPLES(POISSON, node, 2)},
@@ -331,6 +342,7 @@ const struct op_family random_ops = {
         {"StatelessTruncatedNormal", draw_floats, FROM(seed, 2), .form = TRUNCATED_NORMAL},
         {"StatelessTruncatedNormalV2", draw_floats, FROM(key, 4), .form = TRUNCATED_NORMAL},
         {"TruncatedNormal", draw_floats, FROM(node, 1), .form = TRUNCATED_NORMAL},
+        {"UniformCandidateSampler", CANDIDATES(UNIFORM_CANDIDATES)},
         {0},
     },
 };
