@@ -100,6 +100,7 @@ agrees_with() {
     refuses 'the nearest are loss' tfdump-run runs/train/model.meta --fetch los
     refuses 'its signatures are' tfdump-run runs/served --signature lookp
     says lookup serving_default
+    refuses 'runs/train: the folder has no saved_model.pb' tfdump-run runs/train
     refuses 'nothing to do' tfdump-run runs/train/model.meta
     refuses 'make it a target' tfdump-run runs/train/model.meta --fetch init
     refuses 'inside a loop' tfdump-run "$MODELS/counter.meta" --fetch loop/Merge

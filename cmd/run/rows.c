@@ -140,14 +140,13 @@ void print_tensor(struct table *table, const struct live_record *live, bool has_
     table_row(table, NULL, row, record->stats.bad == TRUTH_TRUE);
 }
 
-/* Those that begin with an underscore are the planner's own. */
 void list_ops(void) {
     static const struct layout layout = {.own = {"op", "family", NULL}, EVERYWHERE("op,family")};
     struct table table;
     table_open(&table, &layout, false);
     for (const struct op_family *const *family = op_families; *family; family++) {
         for (const struct op *op = (*family)->ops; op->name; op++) {
-            if (*op->name != '_')
+            if (!is_planners_own(op))
                 table_row(&table, NULL,
                           (struct value[]){text_value(op->name), text_value((*family)->title)},
                           false);

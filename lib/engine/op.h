@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/text.h"
 #include "tensor/dtype.h"
 
 struct op_call;
@@ -57,6 +58,11 @@ struct op {
     bool has_effect;       /* in a function it runs though nothing needs it */
     enum op_role role;
 };
+
+/* TensorFlow's optimizer names its ops in the same way. */
+static inline bool is_planners_own(const struct op *op) {
+    return *op->name == '_' && !starts_with(op->name, "_Fused");
+}
 
 /* Its rows end with one that has no name. */
 struct op_family {

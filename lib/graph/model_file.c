@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <limits.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "graph/text_format.h"
@@ -111,7 +112,11 @@ bool model_add_member(struct model *model, const struct store *store, uint32_t m
 
 bool model_add_path(struct model *model, const char *path, struct error *error) {
     char file[PATH_MAX];
+    struct stat status;
     path = find_saved_model(path, file) ? file : path;
+    if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
+        return FAIL(error, FAULT_UNREADABLE,
+                    "%s: the folder has no saved_model.pb; name a graph or a .meta file", path);
     struct store *store = store_open_file(path, error);
     const bool ok = store && model_add_member(model, store, 0, path, error);
     store_free(store);

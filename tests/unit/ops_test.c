@@ -124,7 +124,7 @@ TEST(every_op_gives_what_tensorflow_gave) {
     const bool ran_all = each_op_case(run_case, &tally);
     for (const struct op_family *const *family = op_families; ran_all && *family; family++) {
         for (const struct op *op = (*family)->ops; op->name; op++) {
-            if (*op->name == '_' || is_one_of(op->name, exempt) ||
+            if (is_planners_own(op) || is_one_of(op->name, exempt) ||
                 map_get_text(&tally.ops, op->name))
                 continue;
             fprintf(stderr, "no case has %s\n", op->name);
