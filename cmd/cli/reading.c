@@ -30,7 +30,10 @@ struct record *reading_next(struct reading *reading) {
             reading->count++;
             return &entry->record;
         }
-        report_problem(entry->problem);
+        const bool has_vanished = text_is(entry->problem->kind, VANISHED);
+        if (!has_vanished || !reading->has_missed)
+            report_problem(entry->problem);
+        reading->has_missed |= has_vanished;
         reading->damaged |= entry->problem->severity == SEVERITY_DAMAGE;
         if (text_is(entry->problem->kind, "truncated"))
             reading->lost_history = arena_string(&reading->arena, entry->problem->message, &error);
@@ -38,6 +41,15 @@ struct record *reading_next(struct reading *reading) {
     trouble("%s: %s", reading->input->path, error.text);
     reading->failed = true;
     return NULL;
+}
+
+bool reading_resume(struct reading *reading, enum look look, bool *has_grown) {
+    struct error error;
+    reading->ended = false;
+    reading->failed = !scan_resume(reading->scan, look, has_grown, &error);
+    if (reading->failed)
+        trouble("%s: %s", reading->input->path, error.text);
+    return !reading->failed;
 }
 
 void report_unfound(const struct scan *scan, const struct targets *targets, const char *path) {
@@ -85,10 +97,13 @@ static bool qualify_none(struct reading *reading) {
     const struct verdict *verdict = scan_verdict(reading->scan);
     const char *path = reading->input->path;
     struct error why;
-    const bool is_sure = verdict_is_sure(verdict, reading->query.sought, &why);
+    const bool is_sure =
+        reading->has_missed
+            ? FAIL(&why, FAULT_FATAL, "cannot tell: files were removed before they could be read")
+            : verdict_is_sure(verdict, reading->query.sought, &why);
     if (reading->lost_history && (reading->query.sought || !verdict->any_record))
         note("%s: warning: %s", path, reading->lost_history);
-    if (is_sure && !reading->damaged && verdict->unverified &&
+    if (is_sure && !reading->damaged && verdict->unverified && !reading->input->dump->following &&
         (reading->query.sought || settings.selection.needs & NEEDS_TENSOR))
         verify_the_rest(reading);
     if (is_sure && reading->query.sought && reading->input->dump->part.is_partial)
@@ -96,9 +111,9 @@ static bool qualify_none(struct reading *reading) {
     if (is_sure && verdict->is_filtered)
         note("%s: warning: some floating-point or complex tensors have no health in this dump",
              path);
-    if (!has_selected_run(reading->input->dump))
+    if (settings.selection.runs.count && !has_selected_run(reading->input->dump))
         note("%s: warning: no run is named '%s'; tfdump-ls --summary lists them in a pipe", path,
-             settings.selection.runs.count ? settings.selection.runs.items[0] : "");
+             settings.selection.runs.items[0]);
     if (!is_sure)
         trouble("%s: %s", path, why.text);
     return is_sure && !reading->damaged;

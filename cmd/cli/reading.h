@@ -11,6 +11,7 @@ struct reading {
     int64_t count; /* of the records yielded */
     bool ended, failed;
     bool damaged;
+    bool has_missed;          /* a followed file was removed unread */
     const char *lost_history; /* a sign that the dump is not the whole run */
     struct arena arena;
 };
@@ -20,6 +21,9 @@ bool reading_start(struct reading *reading, struct input *input, struct query qu
 
 /* NULL at the end. */
 struct record *reading_next(struct reading *reading);
+
+/* For a followed dump, at the end: as scan_resume. Failing is trouble. */
+bool reading_resume(struct reading *reading, enum look look, bool *has_grown);
 
 /* Returns whether the count of records is an answer. The dump stays open. */
 bool reading_finish(struct reading *reading);

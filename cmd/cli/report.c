@@ -118,14 +118,18 @@ static void stop_if_unread(void) {
         raise(SIGPIPE);
 }
 
+void report_waiting(void) {
+    flush_output();
+    check_output();
+    stop_if_unread();
+}
+
 /* Returns whether it is time to show progress. */
 static bool tick(void) {
     const int64_t now = milliseconds();
     if (now >= state.next_flush) {
         state.next_flush = now + (state.stdout_is_terminal ? TERMINAL_FLUSH_MS : FLUSH_MS);
-        flush_output();
-        check_output();
-        stop_if_unread();
+        report_waiting();
     }
     if (!state.stderr_is_terminal || now < state.next_progress)
         return false;

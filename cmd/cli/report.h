@@ -35,6 +35,7 @@ void check_output(void);
 void report_progress(int64_t records);
 void report_bytes(uint64_t done, uint64_t total); /* the same; the total may be 0, for unknown */
 void report_steps(int64_t done, int64_t total);
+void report_waiting(void); /* the same, but at once and with no progress */
 void erase_progress(void);
 
 /* What report_progress and every message call first, to have held-back rows printed. */

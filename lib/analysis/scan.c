@@ -8,6 +8,8 @@
 /* A batch ends after this many entries are looked at, or this many bytes are left to measure. */
 enum { ENTRIES_PER_BATCH = 512, BYTES_PER_BATCH = 1 << 20, DTYPE_SLOTS = 32 };
 
+enum { MOST_POSTPONED = 1 << 16 };
+
 /* What is remembered of a site. A zeroed one has not been seen. */
 struct site_state {
     bool tested, named;
@@ -32,6 +34,12 @@ struct scan {
     ARRAY(struct site_state) sites; /* by site */
     struct predecessors predecessors;
     struct repeats repeats;
+    /* In a followed dump: matches that the selection cannot judge until more is known of their ops.
+     */
+    ARRAY(struct entry) postponed;        /* `count` is not used */
+    size_t next_postponed, postponed_end; /* those that are to be judged again */
+    size_t still_postponed;
+    uint64_t revision;
 };
 
 static const struct site_state *test_site(struct scan *scan, const struct site *site,
@@ -108,6 +116,19 @@ static void note_undecided(struct scan *scan, const struct record *record) {
     verdict->is_v1 = record->site->debug_op != NULL;
 }
 
+/* False if it has to stay undecided. */
+static bool postpone(struct scan *scan, const struct record *record) {
+    const struct site *site = record->site;
+    const struct entry entry = {.kind = ENTRY_RECORD, .record = *record};
+    struct error ignored;
+    if (!dump_may_grow(scan->dump) || site->kind == KIND_NONE ||
+        (site->op && site->device && site->source) || scan->still_postponed == MOST_POSTPONED ||
+        !ARRAY_RESERVE(scan->postponed, scan->still_postponed + 1, &ignored))
+        return false;
+    scan->postponed.items[scan->still_postponed++] = entry;
+    return true;
+}
+
 /* The last word on a record that is as measured as it will be. */
 static inline bool judge(struct scan *scan, const struct record *record) {
     struct verdict *verdict = &scan->verdict;
@@ -115,7 +136,8 @@ static inline bool judge(struct scan *scan, const struct record *record) {
     const enum truth holds =
         scan->query.sought ? record_holds(record, scan->query.sought) : TRUTH_TRUE;
     if (selected == TRUTH_UNKNOWN && holds != TRUTH_FALSE) {
-        note_undecided(scan, record);
+        if (holds != TRUTH_TRUE || !postpone(scan, record))
+            note_undecided(scan, record);
         return false;
     }
     verdict->some_decided = true;
@@ -197,8 +219,8 @@ static bool can_stop_after(const struct scan *scan, const struct record *record)
     }
     /* Only within a run do steps never go back. */
     return has_targets ||
-           (scan->dump->runs.count == 1 && record->site && record->run->is_in_order &&
-            selection_ends_before(scan->query.selection, record->step));
+           (scan->dump->runs.count == 1 && !scan->dump->following && record->site &&
+            record->run->is_in_order && selection_ends_before(scan->query.selection, record->step));
 }
 
 static bool plan(struct pipeline *pipeline, struct batch *batch, struct error *error) {
@@ -347,6 +369,13 @@ bool scan_next(struct scan *scan, struct entry **entry, struct error *error) {
         *entry = &scan->opening_problem;
         return true;
     }
+    while (scan->next_postponed < scan->postponed_end) {
+        *entry = &scan->postponed.items[scan->next_postponed++];
+        if (!state_of(scan, (*entry)->record.site, error))
+            return false;
+        if (judge(scan, &(*entry)->record))
+            return true;
+    }
     do {
         if (!pipeline_next(&scan->pipeline, entry, error))
             return false;
@@ -356,6 +385,23 @@ bool scan_next(struct scan *scan, struct entry **entry, struct error *error) {
         scan->stream = NULL;
     }
     return true;
+}
+
+bool scan_resume(struct scan *scan, enum look look, bool *has_grown, struct error *error) {
+    struct dump *dump = scan->dump;
+    if (!dump_look(dump, look, has_grown, error) ||
+        !ARRAY_COVER(scan->step_counts, dump->runs.count, error))
+        return false;
+    if (scan->revision != dump->following->revision || look == LOOK_LAST) {
+        scan->revision = dump->following->revision;
+        for (size_t i = 0; i < scan->sites.capacity; i++)
+            scan->sites.items[i].tested = false;
+        scan->postponed_end = scan->still_postponed;
+        scan->next_postponed = scan->still_postponed = 0;
+    }
+    scan->pipeline.ended = false;
+    scan->stream = dump_read(dump, &scan->request, error);
+    return scan->stream != NULL;
 }
 
 const struct verdict *scan_verdict(const struct scan *scan) {
@@ -375,6 +421,7 @@ void scan_close(struct scan *scan) {
     free(scan->counts.items);
     free(scan->step_counts.items);
     free(scan->sites.items);
+    free(scan->postponed.items);
     predecessors_release(&scan->predecessors);
     repeats_release(&scan->repeats);
     free(scan);

@@ -4,7 +4,7 @@
 #include "analysis/selection.h"
 #include "analysis/targets.h"
 #include "analysis/verdict.h"
-#include "dump/dump.h"
+#include "dump/follow.h"
 
 struct query {
     const struct selection *selection;
@@ -26,6 +26,9 @@ struct scan *scan_open(struct dump *dump, const struct query *query, struct erro
 
 /* An ENTRY_RECORD or an ENTRY_PROBLEM, valid until the next call; NULL at the end. */
 bool scan_next(struct scan *scan, struct entry **entry, struct error *error);
+
+/* For a followed dump, once scan_next has come to the end: looks again, as dump_look does. */
+bool scan_resume(struct scan *scan, enum look look, bool *has_grown, struct error *error);
 
 /* These two are for a scan that has ended. */
 const struct verdict *scan_verdict(const struct scan *scan);

@@ -5,6 +5,7 @@
 
 #include "dump/arrays.h"
 #include "dump/checkpoints.h"
+#include "dump/follow.h"
 #include "dump/foreign.h"
 #include "dump/part.h"
 #include "dump/scalars.h"
@@ -65,7 +66,7 @@ static bool report_unlisted_folders(struct dump *dump, struct error *error) {
     return true;
 }
 
-static bool report_notes(struct dump *dump, struct error *error) {
+bool dump_report_notes(struct dump *dump, struct error *error) {
     static const enum severity severities[] = {[NOTE_DAMAGE] = SEVERITY_DAMAGE,
                                                [NOTE_WARNING] = SEVERITY_TAIL,
                                                [NOTE_NEWER] = SEVERITY_DOUBT};
@@ -119,7 +120,7 @@ struct dump *dump_open(const char *path, unsigned threads, struct error *error) 
     struct dump *dump = store ? dump_new(path, store, threads, error) : NULL;
     if (!dump)
         return NULL;
-    bool ok = report_unlisted_folders(dump, error) && report_notes(dump, error);
+    bool ok = report_unlisted_folders(dump, error) && dump_report_notes(dump, error);
     const size_t unlisted = dump->problems.count;
     for (size_t i = 0; ok && i < COUNT_OF(readers); i++) {
         ok = readers[i](dump, error);
@@ -138,7 +139,8 @@ struct stream *dump_read_sources(struct dump *dump, const struct request *reques
     struct stream_list list = {0};
     for (size_t i = 0; i < dump->sources.count; i++) {
         struct source *source = dump->sources.items[i];
-        if (!stream_list_add(&list, source->read(source, request, error), error)) {
+        if (!source->is_idle &&
+            !stream_list_add(&list, source->read(source, request, error), error)) {
             stream_list_release(&list);
             return NULL;
         }
@@ -176,6 +178,7 @@ void dump_close(struct dump *dump) {
     if (!dump)
         return;
     pool_free(dump->pool);
+    following_free(dump->following);
     for (size_t i = 0; i < dump->sources.count; i++)
         dump->sources.items[i]->free(dump->sources.items[i]);
     for (unsigned i = 0; i < dump->threads; i++) {
@@ -223,5 +226,8 @@ bool dump_add_problem(struct dump *dump, struct problem *problem, struct error *
 struct problem *dump_damage(const struct dump *dump, uint32_t member, struct arena *arena,
                             struct error *error) {
     const char *path = store_member_path(dump->store, member, arena, error);
+    if (path && dump->following && error->fault == FAULT_MISSING)
+        return problem_new(arena, error, SEVERITY_TAIL, VANISHED, path,
+                           "it was removed before it could be read");
     return path ? problem_from_error(arena, path, error) : NULL;
 }

@@ -68,6 +68,7 @@ struct source {
     /* For a record with ENCODING_STAGED. Any thread may call it. NULL if there are none. */
     bool (*stage)(const struct source *source, const struct record *record,
                   struct member_reader *reader, struct staging *staging, struct error *error);
+    bool is_idle; /* in a followed dump, it has nothing for this round */
 };
 
 /* The record that a reader was last staged for, since staging may take a pass over the values. */
@@ -114,7 +115,8 @@ struct dump {
     const struct kernels *kernels;
     crc32c_function *crc32c;
     struct partiality part;
-    bool distrusts_index; /* values are measured, whatever a pack says of them */
+    struct following *following; /* NULL unless it is read as it grows */
+    bool distrusts_index;        /* values are measured, whatever a pack says of them */
 };
 
 /* `threads` is 0 for as many as there are usable cores. Fails if the path holds no dump. */
@@ -152,6 +154,12 @@ struct run *dump_add_run(struct dump *dump, struct source *source, const char *f
 
 /* `problem` is in the dump's arena, or is NULL with `error` set. */
 bool dump_add_problem(struct dump *dump, struct problem *problem, struct error *error);
+
+/* Adds the store's notes to the problems. */
+bool dump_report_notes(struct dump *dump, struct error *error);
+
+/* The kind of problem of a followed file that was removed too soon, as a job may do on purpose. */
+#define VANISHED "vanished"
 
 /* Turns the error into damage to a member. NULL if it is fatal. */
 struct problem *dump_damage(const struct dump *dump, uint32_t member, struct arena *arena,

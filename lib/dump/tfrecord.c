@@ -76,7 +76,7 @@ static bool find_next_header(struct walk *walk) {
     return true;
 }
 
-/* These return false with the chunk's damage set. */
+/* Where these return false, the chunk's damage is set. */
 
 static bool skip_spoiled(struct walk *walk) {
     struct tfrecord_walker *walker = walk->walker;
@@ -90,7 +90,11 @@ static bool skip_spoiled(struct walk *walk) {
                 walker->index++, start, walker->offset - start);
 }
 
-static bool fail_as_torn(struct walk *walk) {
+static bool stop_at_torn(struct walk *walk) {
+    if (walk->walker->may_grow) {
+        walk->file_size = walk->walker->offset;
+        return true;
+    }
     return FAIL(&walk->chunk->damage, FAULT_TORN,
                 "the last record is torn, at byte %" PRIu64
                 ": the job was killed or is still writing",
@@ -100,11 +104,13 @@ static bool fail_as_torn(struct walk *walk) {
 static bool walk_records(struct walk *walk) {
     struct tfrecord_walker *walker = walk->walker;
     struct tfrecord_chunk *chunk = walk->chunk;
+    if (walker->end)
+        walk->file_size = MIN(walk->file_size, walker->end);
     jump_to(walk, walker->offset);
     for (size_t cost = 0; cost < walker->chunk_size && walker->offset < walk->file_size;) {
         const uint64_t left = walk->file_size - walker->offset;
         if (left < TFRECORD_HEADER)
-            return fail_as_torn(walk);
+            return stop_at_torn(walk);
         if (walk->at + TFRECORD_HEADER + ALIGNMENT > walker->chunk_size)
             break;
         if (!have(walk, TFRECORD_HEADER))
@@ -114,7 +120,7 @@ static bool walk_records(struct walk *walk) {
             return skip_spoiled(walk);
         struct tfrecord record = {{walker->offset + TFRECORD_HEADER, load_u64(header)}, NULL};
         if (left < FRAMING || record.data.size > left - FRAMING)
-            return fail_as_torn(walk);
+            return stop_at_torn(walk);
 
         const uint64_t size = record.data.size + FRAMING;
         if (record.data.size > LARGEST_IN_PLACE) {

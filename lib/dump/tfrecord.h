@@ -40,6 +40,8 @@ struct tfrecord_walker {
     size_t chunk_size; /* from SMALLEST_CHUNK to LARGEST_CHUNK */
     uint64_t offset;
     int64_t index;
+    uint64_t end;  /* if not 0, the file is taken to be no longer */
+    bool may_grow; /* so the walk ends before a torn record, and that is no damage */
     size_t read_ahead;
     bool ended;
 };

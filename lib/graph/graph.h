@@ -53,6 +53,7 @@ struct node {
     const struct frame **stack; /* outermost first, without those that the dump lost */
     size_t stack_size;
     uint32_t sequence; /* its place in the order of creation, across graphs */
+    bool lacks_frames;
     const int32_t *output_ids;
     size_t output_count;
 };

@@ -1,5 +1,6 @@
 /* A store that is a folder on disk. */
-#include <dirent.h>
+#include "store/folder.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -9,7 +10,6 @@
 #include "base/file.h"
 #include "base/map.h"
 #include "base/text.h"
-#include "store/store.h"
 
 struct folder_store {
     struct store store;
@@ -69,16 +69,22 @@ struct listing {
     struct error *error;
 };
 
-static bool add_entry(struct listing *listing, uint32_t folder, int handle,
-                      const struct dirent *entry) {
+unsigned folder_entry_type(DIR *entries, const struct dirent *entry) {
     unsigned type = entry->d_type;
     struct stat status;
     if (type == DT_LNK || type == DT_UNKNOWN) /* a dangling link is a file that is missing */
-        type = fstatat(handle, entry->d_name, &status, 0) ? DT_REG : IFTODT(status.st_mode);
+        type = fstatat(dirfd(entries), entry->d_name, &status, 0) ? DT_REG : IFTODT(status.st_mode);
+    return type == DT_DIR && (text_is(entry->d_name, ".") || text_is(entry->d_name, ".."))
+               ? DT_UNKNOWN
+               : type;
+}
+
+static bool add_entry(struct listing *listing, uint32_t folder, DIR *entries,
+                      const struct dirent *entry) {
+    const unsigned type = folder_entry_type(entries, entry);
     if (type == DT_REG)
         return store_add_member(&listing->disk->store, folder, entry->d_name, listing->error);
-    if (type != DT_DIR || !listing->recursive || text_is(entry->d_name, ".") ||
-        text_is(entry->d_name, ".."))
+    if (type != DT_DIR || !listing->recursive)
         return true;
     const struct member child = {arena_string(&listing->arena, entry->d_name, listing->error),
                                  folder};
@@ -123,22 +129,27 @@ static bool list_entries(struct listing *listing, uint32_t folder, DIR *entries)
         const struct dirent *entry = readdir(entries);
         if (!entry)
             break;
-        if (!add_entry(listing, folder, dirfd(entries), entry))
+        if (!add_entry(listing, folder, entries, entry))
             return false;
     }
     *failure = errno;
     return add_folders(listing, listing->found.items, &listing->found.count);
 }
 
-static bool list_folder(struct listing *listing, uint32_t folder) {
-    struct folder *listed = &listing->disk->store.folders.items[folder];
-    const int handle =
-        openat(listing->disk->top, folder ? listed->path : ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+DIR *folder_open_entries(const struct store *store, uint32_t folder) {
+    const int handle = openat(((const struct folder_store *)store)->top,
+                              folder ? store->folders.items[folder].path : ".",
+                              O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     DIR *entries = handle < 0 ? NULL : fdopendir(handle);
+    if (!entries && handle >= 0)
+        close(handle);
+    return entries;
+}
+
+static bool list_folder(struct listing *listing, uint32_t folder) {
+    DIR *entries = folder_open_entries(&listing->disk->store, folder);
     if (!entries) {
-        listed->failure = errno;
-        if (handle >= 0)
-            close(handle);
+        listing->disk->store.folders.items[folder].failure = errno;
         return true;
     }
     const bool ok = list_entries(listing, folder, entries);
@@ -162,14 +173,18 @@ static bool list(struct folder_store *disk, struct error *error) {
     return ok && (errno == 0 || file_fail(error));
 }
 
+static const char *prefix_of(struct store *store, const char *folder, struct error *error) {
+    return arena_format(&store->arena, error, "%s%s", folder,
+                        !*folder || folder[strlen(folder) - 1] == '/' ? "" : "/");
+}
+
 static bool open_top(struct folder_store *disk, const char *path, struct error *error) {
     struct store *store = &disk->store;
     struct stat status;
     if (stat(path, &status) != 0)
         return file_fail(error);
     if (S_ISDIR(status.st_mode)) {
-        store->prefix = arena_format(&store->arena, error, "%s%s", path,
-                                     path[strlen(path) - 1] == '/' ? "" : "/");
+        store->prefix = prefix_of(store, path, error);
     } else if (S_ISREG(status.st_mode)) {
         const char *slash = strrchr(path, '/');
         const char *name = slash ? slash + 1 : path;
@@ -192,15 +207,21 @@ static bool add_named_file(struct folder_store *disk, struct error *error) {
     return store_add_member(&disk->store, 0, disk->store.named_file, error);
 }
 
-static struct store *open_store(const char *path,
-                                bool (*add_members)(struct folder_store *, struct error *),
-                                struct error *error) {
+static struct folder_store *new_store(struct error *error) {
     static const struct store_ops ops = {open_member,  read_member, measure_member,
                                          close_member, close_top,   NULL};
     struct folder_store *disk = (struct folder_store *)store_new(&ops, sizeof *disk, error);
+    if (disk)
+        disk->top = -1;
+    return disk;
+}
+
+static struct store *open_store(const char *path,
+                                bool (*add_members)(struct folder_store *, struct error *),
+                                struct error *error) {
+    struct folder_store *disk = new_store(error);
     if (!disk)
         return NULL;
-    disk->top = -1;
     if (open_top(disk, path, error) && add_members(disk, error))
         return &disk->store;
     error_prefix(error, path);
@@ -214,4 +235,21 @@ struct store *store_open_path(const char *path, struct error *error) {
 
 struct store *store_open_file(const char *path, struct error *error) {
     return open_store(path, add_named_file, error);
+}
+
+struct store *folder_store_new(const char *path, struct error *error) {
+    struct store *store = (struct store *)new_store(error);
+    if (store && (store->prefix = prefix_of(store, path, error)))
+        return store;
+    store_free(store);
+    return NULL;
+}
+
+int folder_store_reopen(struct store *store) {
+    const int top = open(store->prefix, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (top >= 0) {
+        close_top(store);
+        ((struct folder_store *)store)->top = top;
+    }
+    return top;
 }

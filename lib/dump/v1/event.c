@@ -45,6 +45,12 @@ bool v1_event_open(struct member_reader *reader, uint32_t member, struct wire *e
     return !fields.failed;
 }
 
+bool v1_event_is_cut(struct member_reader *reader, uint32_t member) {
+    struct error error;
+    struct wire event;
+    return !v1_event_open(reader, member, &event, &error) && error.fault == FAULT_TORN;
+}
+
 static bool find_tensor(struct wire event, struct span *name, struct span *tensor) {
     struct span summary = {0}, value = {0};
     *name = *tensor = (struct span){0};

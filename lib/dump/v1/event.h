@@ -7,6 +7,8 @@
 bool v1_event_open(struct member_reader *reader, uint32_t member, struct wire *event,
                    struct error *error);
 
+bool v1_event_is_cut(struct member_reader *reader, uint32_t member);
+
 /* Whether it is a tensor file of a node whose last part starts with "._". */
 bool v1_event_names_dot_file(struct member_reader *reader, uint32_t member);
 

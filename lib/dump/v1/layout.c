@@ -1,10 +1,11 @@
 #include "dump/v1/layout.h"
 
 #include "base/text.h"
+#include "dump/follow.h"
 #include "dump/v1/event.h"
+#include "dump/v1/v1.h"
 
 #define DEVICE_PREFIX "_tfdbg_device_"
-#define NO_ROOT UINT32_MAX
 
 /* The parts of NODE_SLOT_DEBUGOP_TIME. Each pointer is at the underscore before its part. */
 struct name_parts {
@@ -27,8 +28,7 @@ static bool split_tensor_name(const char *name, struct name_parts *parts) {
     return true;
 }
 
-/* False for a file that is no part of a v1 dump. */
-static bool parse_file_name(const char *name, struct v1_file *file) {
+bool v1_parse_file_name(const char *name, struct v1_file *file) {
     struct name_parts parts;
     if (split_tensor_name(name, &parts))
         file->type = V1_TENSOR;
@@ -60,16 +60,19 @@ struct v1_watch v1_watch_from_path(const struct v1_layout *layout, const struct 
     return (struct v1_watch){buffer, copy + (parts.debug_op_at - name) + 1, parts.slot};
 }
 
+/* macOS leaves a ._NAME beside each file, but a node's name may start that way too. */
+static bool is_litter(struct dump *dump, uint32_t member) {
+    return starts_with(dump->store->members.items[member].name, "._") &&
+           !v1_event_names_dot_file(&dump->workspaces->reader, member);
+}
+
 static bool list_files(struct v1_layout *layout, struct dump *dump, struct error *error) {
     const struct store *store = dump->store;
     for (uint32_t member = 0; member < store->members.count; member++) {
         const char *name = store->members.items[member].name;
         struct v1_file file = {.member = member};
         if ((store->named_file && !text_is(name, store->named_file)) ||
-            !parse_file_name(name, &file))
-            continue;
-        /* macOS leaves a ._NAME beside each file, but a node's name may start that way too. */
-        if (starts_with(name, "._") && !v1_event_names_dot_file(&dump->workspaces->reader, member))
+            !v1_parse_file_name(name, &file) || is_litter(dump, member))
             continue;
         if (!ARRAY_PUSH(layout->files, file, error))
             return false;
@@ -95,51 +98,71 @@ static const char *decode_device(const char *encoded, struct arena *arena, struc
     return device;
 }
 
-static bool is_device_folder(const struct store *store, uint32_t folder) {
-    return starts_with(store->folders.items[folder].name, DEVICE_PREFIX);
+bool v1_is_device_folder(const char *name) {
+    return starts_with(name, DEVICE_PREFIX);
+}
+
+static void mark_root(struct v1_layout *layout, const struct store *store, uint32_t root) {
+    struct v1_folder *folders = layout->folders.items;
+    const bool was_scope = folders[root].is_placed && !folders[root].is_root;
+    folders[root].is_root = true;
+    if (!was_scope)
+        return;
+    folders[root].is_placed = false;
+    for (size_t i = root + 1; i < store->folders.count; i++)
+        folders[i].is_placed &=
+            folders[i].is_root || folders[store->folders.items[i].parent].is_placed;
 }
 
 /* A root holds metadata, a graph or a device's folder. Other files belong to the top. */
-static void mark_roots(struct v1_layout *layout, const struct store *store) {
-    for (size_t folder = 1; folder < store->folders.count; folder++)
-        layout->folders[folder].root = NO_ROOT;
-    for (uint32_t folder = 1; folder < store->folders.count; folder++) {
-        if (is_device_folder(store, folder))
-            layout->folders[store->folders.items[folder].parent].root = 0;
+static bool mark_roots(struct v1_layout *layout, const struct store *store, uint32_t first_folder,
+                       const struct v1_file *files, size_t file_count, struct error *error) {
+    if (!ARRAY_COVER(layout->folders, store->folders.count, error))
+        return false;
+    mark_root(layout, store, 0);
+    for (uint32_t folder = first_folder; folder < store->folders.count; folder++) {
+        if (v1_is_device_folder(store->folders.items[folder].name))
+            mark_root(layout, store, store->folders.items[folder].parent);
     }
-    for (size_t i = 0; i < layout->files.count; i++) {
-        const uint32_t folder = store->members.items[layout->files.items[i].member].folder;
-        if (layout->files.items[i].type != V1_TENSOR && !is_device_folder(store, folder))
-            layout->folders[folder].root = 0;
+    for (size_t i = 0; i < file_count; i++) {
+        const uint32_t folder = store->members.items[files[i].member].folder;
+        if (files[i].type != V1_TENSOR && !v1_is_device_folder(store->folders.items[folder].name))
+            mark_root(layout, store, folder);
     }
+    return true;
 }
 
-static bool place_folders(struct v1_layout *layout, struct dump *dump, struct error *error) {
-    const struct store *store = dump->store;
-    layout->folders =
-        arena_array(&dump->arena, store->folders.count, sizeof *layout->folders, error);
-    if (!layout->folders)
-        return false;
-    mark_roots(layout, store);
-    for (uint32_t i = 0; i < store->folders.count; i++) {
-        const struct folder *folder = &store->folders.items[i];
-        struct v1_folder *placed = &layout->folders[i];
-        if (placed->root != NO_ROOT) {
-            *placed = (struct v1_folder){.root = (uint32_t)layout->roots.count, .scope = ""};
-            if (!ARRAY_PUSH(layout->roots, ((struct v1_root){.folder = i}), error))
-                return false;
-            continue;
-        }
-        *placed = layout->folders[folder->parent];
-        if (is_device_folder(store, i)) {
-            placed->device =
-                decode_device(folder->name + strlen(DEVICE_PREFIX), &dump->arena, error);
-            if (!placed->device)
-                return false;
-        } else {
-            placed->scope =
-                *placed->scope ? folder->name - 1 - strlen(placed->scope) : folder->name;
-        }
+/* Its parent is placed, unless it is a root. */
+static bool place_folder(struct v1_layout *layout, struct dump *dump, uint32_t number,
+                         struct error *error) {
+    const struct folder *folder = &dump->store->folders.items[number];
+    struct v1_folder *placed = &layout->folders.items[number];
+    if (placed->is_root) {
+        *placed = (struct v1_folder){
+            .is_root = true, .is_placed = true, .root = (uint32_t)layout->roots.count, .scope = ""};
+        return ARRAY_PUSH(layout->roots, ((struct v1_root){.folder = number}), error);
+    }
+    *placed = layout->folders.items[folder->parent];
+    placed->is_root = false;
+    if (v1_is_device_folder(folder->name)) {
+        placed->device = decode_device(folder->name + strlen(DEVICE_PREFIX), &dump->arena, error);
+        return placed->device != NULL;
+    }
+    placed->scope = *placed->scope ? folder->name - 1 - strlen(placed->scope) : folder->name;
+    return true;
+}
+
+static bool place_with_parents(struct v1_layout *layout, struct dump *dump, uint32_t number,
+                               struct error *error) {
+    const struct v1_folder *folders = layout->folders.items;
+    while (!folders[number].is_placed) {
+        uint32_t outermost = number;
+        for (uint32_t parent;
+             !folders[outermost].is_root &&
+             !folders[parent = dump->store->folders.items[outermost].parent].is_placed;)
+            outermost = parent;
+        if (!place_folder(layout, dump, outermost, error))
+            return false;
     }
     return true;
 }
@@ -176,11 +199,6 @@ static int by_time(const void *left, const void *right, void *context) {
     return a->time_us != b->time_us ? COMPARE(a->time_us, b->time_us) : break_tie(a, b, context);
 }
 
-struct root_clock {
-    bool started;
-    uint32_t step;
-};
-
 static bool find_own_step(const char *name, uint32_t *step) {
     const char *mark = strstr(name, V1_OWN_STEP_MARK "_");
     int64_t number;
@@ -192,16 +210,16 @@ static bool find_own_step(const char *name, uint32_t *step) {
 }
 
 /* Each metadata file starts a step. Tensors before a root's first belong to that one. */
-static bool number_steps(struct v1_layout *layout, struct source *source, struct root_clock *clocks,
-                         struct error *error) {
+static bool order_files(struct v1_layout *layout, struct source *source, struct error *error) {
     struct dump *dump = source->dump;
-    uint32_t steps = 0;
-    int64_t step_count = 0;
+    struct order_context context = {layout, dump->store};
+    if (layout->files.count)
+        qsort_r(layout->files.items, layout->files.count, sizeof *layout->files.items, by_time,
+                &context);
     for (size_t i = 0; i < layout->files.count; i++) {
         struct v1_file *file = &layout->files.items[i];
         const uint32_t number = v1_folder_of(layout, dump->store, file->member)->root;
         struct v1_root *root = &layout->roots.items[number];
-        struct root_clock *clock = &clocks[number];
         if (!root->run) {
             const char *name = root->folder ? dump->store->folders.items[root->folder].path : NULL;
             root->run = dump_add_run(dump, source, "tfdbg v1", name, error);
@@ -210,14 +228,23 @@ static bool number_steps(struct v1_layout *layout, struct source *source, struct
             (file->type == V1_GRAPH && !ARRAY_PUSH(root->graphs, file->member, error)))
             return false;
         if (file->type != V1_GRAPH &&
-            (!clock->started || (file->type == V1_METADATA && root->has_metadata))) {
-            uint32_t step = steps;
+            (!root->has_started || (file->type == V1_METADATA && root->has_metadata))) {
+            uint32_t step = layout->steps;
             if (!find_own_step(dump->store->members.items[file->member].name, &step))
-                steps++;
-            *clock = (struct root_clock){true, clock->started ? MAX(step, clock->step + 1) : step};
+                layout->steps++;
+            root->step = root->has_started ? MAX(step, root->step + 1) : step;
+            root->has_started = true;
         }
         root->has_metadata |= file->type == V1_METADATA;
-        file->step = clock->step;
+        file->step = root->step;
+    }
+    return true;
+}
+
+static void count_steps(struct v1_layout *layout) {
+    int64_t step_count = 0;
+    for (size_t i = 0; i < layout->files.count; i++) {
+        const struct v1_file *file = &layout->files.items[i];
         if (file->type == V1_TENSOR)
             step_count = MAX(step_count, file->step + 1);
     }
@@ -225,7 +252,6 @@ static bool number_steps(struct v1_layout *layout, struct source *source, struct
         if (layout->roots.items[i].run)
             layout->roots.items[i].run->step_count = step_count;
     }
-    return true;
 }
 
 bool v1_layout_read(struct v1_layout *layout, struct source *source, struct error *error) {
@@ -234,14 +260,53 @@ bool v1_layout_read(struct v1_layout *layout, struct source *source, struct erro
         return false;
     if (!layout->files.count)
         return true;
-    if (!place_folders(layout, dump, error))
+    bool ok = mark_roots(layout, dump->store, 1, layout->files.items, layout->files.count, error);
+    for (uint32_t folder = 0; ok && folder < dump->store->folders.count; folder++)
+        ok = place_folder(layout, dump, folder, error);
+    if (!ok || !order_files(layout, source, error))
         return false;
-    struct order_context context = {layout, dump->store};
-    qsort_r(layout->files.items, layout->files.count, sizeof *layout->files.items, by_time,
-            &context);
-    struct root_clock *clocks =
-        arena_array(&dump->arena, layout->roots.count, sizeof *clocks, error);
-    return clocks && number_steps(layout, source, clocks, error);
+    count_steps(layout);
+    return true;
+}
+
+static bool list_new_files(struct v1_layout *layout, struct dump *dump, struct error *error) {
+    const struct store *store = dump->store;
+    struct following *following = dump->following;
+    const size_t known = layout->waiting.count;
+    for (uint32_t member = following->first_new_member; member < store->members.count; member++) {
+        struct v1_file file = {.member = member};
+        if (v1_parse_file_name(store->members.items[member].name, &file) &&
+            !ARRAY_PUSH(layout->waiting, file, error))
+            return false;
+    }
+    const size_t count = layout->waiting.count - known;
+    following->has_grown |= count > 0;
+    return mark_roots(layout, store, following->first_new_folder,
+                      count ? &layout->waiting.items[known] : NULL, count, error);
+}
+
+bool v1_layout_advance(struct v1_layout *layout, struct source *source, struct error *error) {
+    struct dump *dump = source->dump;
+    int64_t horizon = -1; /* every file up to this time has now been seen */
+    for (size_t i = 0; i < layout->waiting.count; i++)
+        horizon = MAX(horizon, layout->waiting.items[i].time_us);
+    if (!list_new_files(layout, dump, error))
+        return false;
+    size_t kept = layout->files.count = 0;
+    for (size_t i = 0; i < layout->waiting.count; i++) {
+        const struct v1_file file = layout->waiting.items[i];
+        const bool is_due = file.time_us <= horizon;
+        if (is_due && !is_litter(dump, file.member)) {
+            if (!ARRAY_PUSH(layout->files, file, error) ||
+                !place_with_parents(layout, dump, dump->store->members.items[file.member].folder,
+                                    error))
+                return false;
+        } else if (!is_due || v1_event_is_cut(&dump->workspaces->reader, file.member)) {
+            layout->waiting.items[kept++] = file;
+        }
+    }
+    layout->waiting.count = kept;
+    return order_files(layout, source, error);
 }
 
 void v1_layout_release(struct v1_layout *layout) {
@@ -249,4 +314,6 @@ void v1_layout_release(struct v1_layout *layout) {
         free(layout->roots.items[i].graphs.items);
     free(layout->roots.items);
     free(layout->files.items);
+    free(layout->folders.items);
+    free(layout->waiting.items);
 }

@@ -3,6 +3,7 @@
 #include "dump/v1/v1.h"
 
 #include "base/text.h"
+#include "dump/follow.h"
 #include "dump/part.h"
 #include "dump/payload.h"
 #include "dump/pipeline.h"
@@ -13,12 +14,32 @@ enum {
     FILES_PER_BATCH = 128,
     /* A file up to this size is measured while it is open; a larger one is a job by itself. */
     SMALL_FILE_SIZE = 64 << 10,
+    MOST_RETRIED = 64, /* in a round, since a full disk leaves empty files by the thousand */
+};
+
+/* A followed file that was half-written. It keeps its place in the count until it is whole. */
+struct unfinished {
+    struct v1_file file;
+    const struct site *site; /* NULL unless it is of a tensor */
+    int64_t ordinal;
+    uint64_t size;
+};
+
+/* What a stream has learnt so far. */
+struct progress {
+    ARRAY(struct v1_graphs) graphs; /* by root */
+    struct step_counter steps;
+    ARRAY(struct unfinished) unfinished;
+    size_t next_retried;
 };
 
 struct v1_source {
     struct source source;
     struct v1_layout layout;
     struct v1_graph_set graph_set;
+    /* Of a followed dump. */
+    struct progress progress;
+    ARRAY(struct unfinished) finished; /* to be read first in this round */
 };
 
 struct v1_stream {
@@ -27,11 +48,21 @@ struct v1_stream {
     struct dump *dump;
     const struct request *request;
     struct pipeline pipeline;
-    struct v1_graphs *graphs; /* by root */
-    size_t next_file;
-    int64_t tail_time; /* the files from this time on are all cut short */
-    struct step_counter steps;
+    struct progress *progress, own_progress;
+    size_t next_finished, next_file;
+    int64_t tail_time;               /* the files from this time on are all cut short */
+    const struct record *unfinished; /* the last one yielded, which the caller has since numbered */
 };
+
+static struct v1_graphs *graphs_of(const struct v1_stream *v1, uint32_t member) {
+    const struct v1_layout *layout = &v1->source->layout;
+    const uint32_t root = v1_folder_of(layout, v1->dump->store, member)->root;
+    struct v1_graphs *graphs = &v1->progress->graphs.items[root];
+    graphs->dump = v1->dump;
+    graphs->set = &v1->source->graph_set;
+    graphs->root = &layout->roots.items[root];
+    return graphs;
+}
 
 /* The start of a site's key; the debug op and the node follow. */
 struct site_key {
@@ -92,7 +123,7 @@ static const struct site *find_site(struct v1_stream *v1, uint32_t member,
         .device_hash = folder->device ? hash_bytes(folder->device, strlen(folder->device), 0) : 0,
         .slot = watch->slot,
     };
-    if (!find_node(v1, &v1->graphs[folder->root], watch->node, &key.head, error))
+    if (!find_node(v1, graphs_of(v1, member), watch->node, &key.head, error))
         return NULL;
     const char *end = stpcpy(stpcpy(key.names, watch->debug_op) + 1, watch->node);
     const struct site_recipe recipe = {&key.head, watch, folder->device};
@@ -100,18 +131,29 @@ static const struct site *find_site(struct v1_stream *v1, uint32_t member,
                           (size_t)(end - (const char *)&key), make_site, &recipe, error);
 }
 
+static bool is_at_tail(const struct v1_stream *v1, const struct record *record) {
+    const struct v1_layout *layout = &v1->source->layout;
+    if (!v1->dump->following)
+        return record->time_us >= v1->tail_time;
+    /* The job may be running yet, with several files of its latest step open. */
+    return record->step ==
+           layout->roots.items[v1_folder_of(layout, v1->dump->store, record->member)->root].step;
+}
+
 /* Turns an entry into the damage that `error` describes. False if that is fatal. */
 static bool mark_damaged(const struct v1_stream *v1, struct batch *batch, struct entry *entry,
                          struct error *error) {
     const struct record *record = &entry->record;
-    const bool is_tail = error->fault == FAULT_TORN && record->time_us >= v1->tail_time;
+    const bool is_awaited = error->fault == FAULT_TORN && dump_may_grow(v1->dump);
+    const bool is_tail = error->fault == FAULT_TORN && is_at_tail(v1, record);
     if (is_tail)
         error_prefix(error, "the job was killed or is still writing");
     entry->kind = ENTRY_PROBLEM;
     entry->problem = dump_damage(v1->dump, record->member, &batch->arena, error);
     if (!entry->problem)
         return false;
-    entry->problem->severity = is_tail ? SEVERITY_TAIL : SEVERITY_DAMAGE;
+    if (is_awaited || is_tail)
+        entry->problem->severity = is_awaited ? SEVERITY_DOUBT : SEVERITY_TAIL;
     if (record->site) {
         entry->problem->node = record->site->name->node;
         entry->problem->step = record->step;
@@ -168,10 +210,11 @@ static bool take_metadata(struct v1_stream *v1, struct v1_graphs *graphs, uint32
 
 static bool plan_file(struct v1_stream *v1, struct batch *batch, const struct v1_file *file,
                       struct error *error) {
-    struct v1_graphs *graphs =
-        &v1->graphs[v1_folder_of(&v1->source->layout, v1->dump->store, file->member)->root];
+    struct v1_graphs *graphs = graphs_of(v1, file->member);
     if (file->type == V1_TENSOR)
         return plan_tensor(v1, batch, graphs, file, error);
+    if (file->type == V1_GRAPH && v1->dump->following)
+        graphs->all = NULL; /* it was made before this graph came */
     if (file->type == V1_GRAPH ? v1_graphs_add(graphs, file->member, error)
                                : take_metadata(v1, graphs, file->member, error))
         return true;
@@ -179,10 +222,27 @@ static bool plan_file(struct v1_stream *v1, struct batch *batch, const struct v1
     return entry && mark_damaged(v1, batch, entry, error);
 }
 
+static bool plan_finished(struct v1_stream *v1, struct batch *batch, const struct unfinished *late,
+                          struct error *error) {
+    if (!late->site)
+        return plan_file(v1, batch, &late->file, error);
+    struct entry *entry = add_entry(batch, graphs_of(v1, late->file.member), &late->file, error);
+    if (!entry)
+        return false;
+    entry->record.site = late->site;
+    entry->record.ordinal = late->ordinal;
+    batch->needs_work = true;
+    return true;
+}
+
 static bool plan(struct pipeline *pipeline, struct batch *batch, struct error *error) {
     struct v1_stream *v1 = pipeline->owner;
     const struct v1_layout *layout = &v1->source->layout;
     const size_t end = MIN(v1->next_file + FILES_PER_BATCH, layout->files.count);
+    for (; v1->next_finished < v1->source->finished.count; v1->next_finished++) {
+        if (!plan_finished(v1, batch, &v1->source->finished.items[v1->next_finished], error))
+            return false;
+    }
     /* Names lie in the order that they were listed, so in order of time each is a cache miss. */
     for (size_t i = v1->next_file; i < end; i++)
         __builtin_prefetch(v1->dump->store->members.items[layout->files.items[i].member].name);
@@ -219,39 +279,54 @@ static bool work(struct batch *batch, unsigned thread, struct error *error) {
     return true;
 }
 
+static bool await_unfinished(struct v1_stream *v1, struct error *error) {
+    const struct record *record = v1->unfinished;
+    struct unfinished unfinished = {.site = record->site, .ordinal = record->ordinal};
+    v1_parse_file_name(v1->dump->store->members.items[record->member].name, &unfinished.file);
+    unfinished.file.member = record->member;
+    unfinished.file.step = (uint32_t)record->step;
+    v1->unfinished = NULL;
+    return ARRAY_PUSH(v1->progress->unfinished, unfinished, error);
+}
+
 static bool next_entry(struct stream *stream, struct entry **next, struct error *error) {
     struct v1_stream *v1 = (struct v1_stream *)stream;
-    if (!pipeline_next(&v1->pipeline, next, error))
+    if ((v1->unfinished && !await_unfinished(v1, error)) ||
+        !pipeline_next(&v1->pipeline, next, error))
         return false;
+    if (*next && (*next)->kind == ENTRY_PROBLEM && (*next)->problem->severity == SEVERITY_DOUBT)
+        v1->unfinished = &(*next)->record;
     if (!*next || (*next)->kind != ENTRY_RECORD)
         return true;
     struct record *record = &(*next)->record;
     if ((*next)->detail)
         record->site = find_site(v1, record->member, record->site->graph, (*next)->detail, error);
     if (record->site && v1->request->starts_step) {
-        v1->steps.marks += v1->request->starts_step(v1->request->context, record);
-        record->step = step_counter_step(&v1->steps);
+        v1->progress->steps.marks += v1->request->starts_step(v1->request->context, record);
+        record->step = step_counter_step(&v1->progress->steps);
     }
     return record->site != NULL;
+}
+
+static void release_progress(struct progress *progress) {
+    for (size_t i = 0; i < progress->graphs.capacity; i++)
+        v1_graphs_release(&progress->graphs.items[i]);
+    free(progress->graphs.items);
+    free(progress->unfinished.items);
 }
 
 static void close_stream(struct stream *stream) {
     struct v1_stream *v1 = (struct v1_stream *)stream;
     pipeline_release(&v1->pipeline);
-    for (size_t i = 0; i < v1->source->layout.roots.count; i++)
-        v1_graphs_release(&v1->graphs[i]);
-    free(v1->graphs);
+    release_progress(&v1->own_progress);
     free(v1);
 }
 
 /* A cut file is a torn tail if no whole one was written after it. */
 static int64_t find_tail(const struct v1_layout *layout, struct member_reader *reader) {
-    struct error error;
-    struct wire event;
     int64_t time = INT64_MAX;
     for (size_t i = layout->files.count; i--; time = layout->files.items[i].time_us) {
-        if (v1_event_open(reader, layout->files.items[i].member, &event, &error) ||
-            error.fault != FAULT_TORN)
+        if (!v1_event_is_cut(reader, layout->files.items[i].member))
             break;
     }
     return time;
@@ -264,16 +339,10 @@ static struct stream *read_source(struct source *source, const struct request *r
     const struct v1_layout *layout = &v1_source->layout;
     struct dump *dump = source->dump;
     struct v1_stream *v1 = malloc(sizeof *v1);
-    struct v1_graphs *graphs = calloc(layout->roots.count, sizeof *graphs);
-    if (!v1 || !graphs) {
-        free(v1);
-        free(graphs);
+    if (!v1) {
         out_of_memory(error);
         return NULL;
     }
-    for (size_t i = 0; i < layout->roots.count; i++)
-        graphs[i] = (struct v1_graphs){
-            .dump = dump, .set = &v1_source->graph_set, .root = &layout->roots.items[i]};
     *v1 = (struct v1_stream){
         .stream = {next_entry, close_stream},
         .source = v1_source,
@@ -283,10 +352,13 @@ static struct stream *read_source(struct source *source, const struct request *r
                      .pool = dump->pool,
                      .owner = v1,
                      .most_batches = 4 * (size_t)dump->threads},
-        .graphs = graphs,
-        .tail_time = find_tail(layout, &dump->workspaces->reader),
+        .progress = dump->following ? &v1_source->progress : &v1->own_progress,
+        .tail_time = dump->following ? 0 : find_tail(layout, &dump->workspaces->reader),
     };
-    return &v1->stream;
+    if (ARRAY_COVER(v1->progress->graphs, layout->roots.count, error))
+        return &v1->stream;
+    close_stream(&v1->stream);
+    return NULL;
 }
 
 static bool reload(struct source *source, struct workspace *workspace, struct record *record,
@@ -307,6 +379,8 @@ static bool add_to_model(struct source *source, struct model *model, struct erro
 
 static void free_source(struct source *source) {
     struct v1_source *v1 = (struct v1_source *)source;
+    release_progress(&v1->progress);
+    free(v1->finished.items);
     v1_layout_release(&v1->layout);
     v1_graph_set_release(&v1->graph_set);
     free(v1);
@@ -325,20 +399,76 @@ static bool report_missing_metadata(struct dump *dump, const struct v1_root *roo
                error);
 }
 
-bool v1_claim(struct dump *dump, struct error *error) {
+static struct v1_source *new_source(struct dump *dump, struct error *error) {
     struct v1_source *v1 = calloc(1, sizeof *v1);
-    if (!v1)
-        return out_of_memory(error);
+    if (!v1) {
+        out_of_memory(error);
+        return NULL;
+    }
     v1->source = (struct source){.read = read_source,
                                  .reload = reload,
                                  .add_to_model = add_to_model,
                                  .free = free_source,
                                  .dump = dump};
+    return v1;
+}
+
+bool v1_claim(struct dump *dump, struct error *error) {
+    struct v1_source *v1 = new_source(dump, error);
+    if (!v1)
+        return false;
     bool ok = v1_layout_read(&v1->layout, &v1->source, error);
     for (size_t i = 0; ok && i < v1->layout.roots.count; i++)
         ok = report_missing_metadata(dump, &v1->layout.roots.items[i], error);
     if (ok && v1->layout.files.count)
         return dump_add_source(dump, &v1->source, error);
     free_source(&v1->source);
+    return ok;
+}
+
+struct source *v1_follow(struct dump *dump, struct error *error) {
+    struct v1_source *v1 = new_source(dump, error);
+    return v1 && dump_add_source(dump, &v1->source, error) ? &v1->source : NULL;
+}
+
+static bool is_still_unfinished(struct dump *dump, struct unfinished *unfinished) {
+    struct member_reader *reader = &dump->workspaces->reader;
+    const uint64_t before = unfinished->size;
+    struct error ignored; /* it is met again when the file is read */
+    const bool is_cut = v1_event_is_cut(reader, unfinished->file.member) &&
+                        member_size(reader, &unfinished->size, &ignored);
+    dump->following->has_grown |= !is_cut || unfinished->size != before;
+    return is_cut && dump_may_grow(dump);
+}
+
+static int by_time(const void *left, const void *right) {
+    const struct v1_file *a = &((const struct unfinished *)left)->file,
+                         *b = &((const struct unfinished *)right)->file;
+    return a->time_us != b->time_us ? COMPARE(a->time_us, b->time_us) : COMPARE(a->type, b->type);
+}
+
+bool v1_catch_up(struct source *source, struct error *error) {
+    struct v1_source *v1 = (struct v1_source *)source;
+    struct progress *progress = &v1->progress;
+    size_t tries = progress->unfinished.count;
+    if (dump_may_grow(source->dump))
+        tries = MIN(tries, MOST_RETRIED);
+    v1->finished.count = 0;
+    if (tries == progress->unfinished.count)
+        progress->next_retried = 0;
+    /* Going backwards, what takes the place of a finished file has had its turn. */
+    while (tries--) {
+        progress->next_retried =
+            (progress->next_retried ? progress->next_retried : progress->unfinished.count) - 1;
+        struct unfinished *unfinished = &progress->unfinished.items[progress->next_retried];
+        if (is_still_unfinished(source->dump, unfinished))
+            continue;
+        if (!ARRAY_PUSH(v1->finished, *unfinished, error))
+            return false;
+        *unfinished = progress->unfinished.items[--progress->unfinished.count];
+    }
+    ARRAY_SORT(v1->finished, by_time);
+    const bool ok = v1_layout_advance(&v1->layout, source, error);
+    source->is_idle = !v1->finished.count && !v1->layout.files.count;
     return ok;
 }

@@ -1,6 +1,7 @@
 #include "dump/v2/events.h"
 
 #include "base/unpack.h"
+#include "dump/follow.h"
 #include "dump/payload.h"
 
 enum { MAX_UNPACKED_SIZE = 64 << 20 };
@@ -63,18 +64,30 @@ static bool visit_chunk(struct dump *dump, uint32_t member, const struct tfrecor
                             error);
 }
 
-bool v2_visit_events(struct dump *dump, uint32_t member, const struct v2_visitor *visitor,
-                     bool *damaged, struct error *error) {
+bool v2_visit_events(struct dump *dump, struct v2_set *set, enum v2_file file,
+                     const struct v2_visitor *visitor, bool *damaged, struct error *error) {
+    const uint32_t member = set->members[file];
+    struct v2_cursor *cursor = &set->cursors[file];
+    if (dump->following && cursor->size <= (dump_may_grow(dump) ? cursor->end : cursor->offset))
+        return true;
+    cursor->end = cursor->size;
     if (member == NO_MEMBER) {
         *damaged = true;
         return true;
     }
-    struct tfrecord_walker walker = {
-        .store = dump->store, .crc32c = dump->crc32c, .member = member, .chunk_size = 64 << 10};
+    struct tfrecord_walker walker = {.store = dump->store,
+                                     .crc32c = dump->crc32c,
+                                     .member = member,
+                                     .chunk_size = 64 << 10,
+                                     .offset = cursor->offset,
+                                     .index = cursor->index,
+                                     .may_grow = dump_may_grow(dump)};
     struct tfrecord_chunk *chunk = &dump->workspaces->chunk;
     bool ok = true;
     while (ok && !walker.ended)
         ok = tfrecord_walk(&walker, chunk, error) &&
              visit_chunk(dump, member, chunk, visitor, damaged, error);
+    cursor->offset = walker.offset;
+    cursor->index = walker.index;
     return ok;
 }

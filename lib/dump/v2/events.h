@@ -12,6 +12,6 @@ struct v2_visitor {
     bool (*unpacked)(void *context, const Pb__Event *event, struct error *error);
 };
 
-/* Adds what is damaged to the dump's problems, and sets `*damaged` if anything is. */
-bool v2_visit_events(struct dump *dump, uint32_t member, const struct v2_visitor *visitor,
-                     bool *damaged, struct error *error);
+/* Goes on from the file's cursor. Damage is added to the dump's problems, and sets `*damaged`. */
+bool v2_visit_events(struct dump *dump, struct v2_set *set, enum v2_file file,
+                     const struct v2_visitor *visitor, bool *damaged, struct error *error);

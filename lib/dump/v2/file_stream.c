@@ -7,6 +7,7 @@
 #include "dump/v2/file_stream.h"
 
 #include "base/turnstile.h"
+#include "dump/follow.h"
 
 struct file_batch {
     struct v2_batch decoded;
@@ -21,6 +22,7 @@ struct file_stream {
     struct entry healthy;
     struct turnstile turnstile; /* guards the walker, and closes at the end of the file */
     struct tfrecord_walker walker;
+    struct v2_cursor *cursor; /* to be moved on; may be NULL */
 };
 
 static bool plan(struct pipeline *pipeline, struct batch *batch, struct error *error) {
@@ -120,14 +122,37 @@ static void close_stream(struct stream *stream) {
     turnstile_close(&file->turnstile);
     pipeline_release(&file->pipeline);
     turnstile_release(&file->turnstile);
+    if (file->cursor) {
+        file->cursor->offset = file->walker.offset;
+        file->cursor->index = file->walker.index;
+    }
     free(file);
 }
 
-static struct stream *read_file(const struct v2_decoder *decoder, uint32_t member,
+static struct span span_of(const struct v2_cursor *cursor, enum v2_stretch stretch) {
+    const uint64_t start = stretch == V2_NEW ? cursor->offset : 0;
+    const uint64_t end = stretch == V2_OLD ? cursor->offset : cursor->end;
+    return (struct span){start, MAX(start, end) - start};
+}
+
+static void confine(struct file_stream *file, struct v2_cursor *cursor, enum v2_stretch stretch) {
+    const struct span span = span_of(cursor, stretch);
+    file->walker.offset = span.offset;
+    file->walker.end = span.offset + span.size;
+    file->walker.may_grow = dump_may_grow(file->decoder.run->source.dump);
+    if (stretch == V2_NEW) {
+        file->walker.index = cursor->index;
+        file->cursor = cursor;
+    }
+}
+
+static struct stream *read_file(const struct v2_decoder *decoder, enum v2_stretch stretch,
                                 struct error *error) {
     static const struct pipeline_ops ops = {sizeof(struct file_batch), plan, work, release_batch};
     const struct v2_run *run = decoder->run;
     const struct dump *dump = run->source.dump;
+    struct v2_set *set = run->sets.items[decoder->set];
+    const uint32_t member = set->members[decoder->file];
     struct file_stream *file = malloc(sizeof *file);
     if (!file) {
         out_of_memory(error);
@@ -146,6 +171,8 @@ static struct stream *read_file(const struct v2_decoder *decoder, uint32_t membe
                    .member = member,
                    .chunk_size = run->chunk_size},
     };
+    if (dump->following)
+        confine(file, &set->cursors[decoder->file], stretch);
     record_init(&file->healthy.record, run->run, member);
     file->healthy.record.contents = CONTENTS_SUMMARY;
     stats_set_counts(&file->healthy.record.stats, 0, 0, 0);
@@ -153,14 +180,15 @@ static struct stream *read_file(const struct v2_decoder *decoder, uint32_t membe
     return &file->stream;
 }
 
-struct stream *v2_read_files(const struct v2_run *run, enum v2_file file,
+struct stream *v2_read_files(const struct v2_run *run, enum v2_file file, enum v2_stretch stretch,
                              const struct request *request, struct error *error) {
     struct stream_list list = {0};
     for (uint32_t set = 0; set < run->sets.count; set++) {
         const struct v2_decoder decoder = {run, request, set, file};
-        const uint32_t member = run->sets.items[set]->members[file];
-        if (member != NO_MEMBER &&
-            !stream_list_add(&list, read_file(&decoder, member, error), error)) {
+        const bool is_there = run->source.dump->following
+                                  ? span_of(&run->sets.items[set]->cursors[file], stretch).size > 0
+                                  : run->sets.items[set]->members[file] != NO_MEMBER;
+        if (is_there && !stream_list_add(&list, read_file(&decoder, stretch, error), error)) {
             stream_list_release(&list);
             return NULL;
         }

@@ -56,14 +56,16 @@ static bool is_branch(const struct graph *graph) {
 void v2_weigh_graphs(struct v2_run *run) {
     for (size_t i = 0; i < run->graphs.count; i++) {
         struct v2_graph *graph = run->graphs.items[i];
-        unsigned work = 0;
-        for (size_t k = 0; k < graph->graph.nodes.count; k++)
-            work |= v2_op_work(graph->graph.nodes.items[k]->op, graph->graph.nodes.items[k]->name);
+        for (; graph->weighed < graph->graph.nodes.count; graph->weighed++) {
+            const struct node *node = graph->graph.nodes.items[graph->weighed];
+            graph->ops_work |= v2_op_work(node->op, node->name);
+        }
+        unsigned work = graph->ops_work;
         /* The gradient of a function or of a loop's body runs many times in a step. */
         static const char *const derived[] = {"__backward_*", "*_grad_[0-9]*", NULL};
-        if (graph->graph.name && matches_one_of(graph->graph.name, derived))
+        if (work && graph->graph.name && matches_one_of(graph->graph.name, derived))
             work = 0;
-        for (bool own = true; graph; graph = outer_of(run, graph)) {
+        for (bool own = true; work && graph; graph = outer_of(run, graph)) {
             graph->own_work |= own ? work : 0;
             graph->all_work |= work;
             own &= is_branch(&graph->graph);

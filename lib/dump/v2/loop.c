@@ -28,6 +28,7 @@ struct sample {
     ARRAY(struct sampled_call) calls;
     struct map by_key, by_identity;
     struct arena arena;
+    bool ran_out;
 };
 
 static enum rank rank_of(const struct eager_site *site) {
@@ -79,6 +80,7 @@ static bool take_sample(struct stream *executions, struct sample *sample, struct
         struct entry *entry;
         if (!executions->next(executions, &entry, error))
             return false;
+        sample->ran_out = !entry;
         if (!entry)
             break;
         if (entry->kind != ENTRY_CALL)
@@ -162,13 +164,15 @@ static const struct group *choose_head(const struct sample *sample, const struct
 bool v2_find_loop(const struct v2_run *run, struct v2_loop *loop, struct error *error) {
     const struct request request = {.depth = DEPTH_NONE};
     struct sample sample = {0};
-    struct stream *executions = v2_read_files(run, V2_EXECUTION, &request, error);
+    struct stream *executions = v2_read_files(run, V2_EXECUTION, V2_OLD_AND_NEW, &request, error);
     const bool ok = executions && take_sample(executions, &sample, error);
     stream_close(executions);
     const struct group *anchor = ok ? choose_anchor(&sample) : NULL;
     *loop = (struct v2_loop){0};
     if (anchor)
-        *loop = (struct v2_loop){anchor->site, anchor->key, choose_head(&sample, anchor)->key};
+        *loop =
+            (struct v2_loop){anchor->site, anchor->key, choose_head(&sample, anchor)->key, false};
+    loop->is_final = !sample.ran_out;
     free(sample.calls.items);
     map_release(&sample.by_key);
     map_release(&sample.by_identity);

@@ -14,6 +14,7 @@ struct v2_loop {
     const struct eager_site *anchor; /* NULL if nothing repeats */
     uint64_t anchor_key;
     uint64_t head_identity;
+    bool is_final; /* more executions would not change it */
 };
 
 bool v2_find_loop(const struct v2_run *run, struct v2_loop *loop, struct error *error);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "dump/follow.h"
 #include "dump/v2/events.h"
 #include "dump/v2/hints.h"
 
@@ -11,15 +12,23 @@ enum { MAX_GRAPH_NESTING = 256 };
 /* Stands in graphs_by_name for a name that several graphs have. */
 static char several_graphs;
 
+struct early_frame {
+    struct frame *frame;
+    const struct v2_set *set;
+    int32_t file_index;
+};
+
+struct early_op {
+    struct node *node;
+    char **frame_ids;
+    size_t frame_count;
+};
+
 struct loader {
     struct dump *dump;
     struct v2_run *run;
     struct v2_set *set;
     uint32_t member;
-    int64_t metadata_count;
-    ARRAY(struct frame) files; /* by file index, with no line */
-    struct map paths;
-    bool files_damaged, files_ambiguous;
     int64_t unresolved; /* references in this member to a file or a frame that is not there */
 };
 
@@ -47,7 +56,7 @@ static bool take_metadata(void *context, const Pb__Event *event, struct error *e
     const Pb__Metadata *metadata = event->metadata;
     if (!metadata)
         return FAIL(error, FAULT_MALFORMED, "it holds no metadata");
-    if (loader->metadata_count++)
+    if (loader->set->metadata_count++)
         return report(loader, SEVERITY_INCONSISTENCY, "malformed", NULL,
                       "more than one metadata record", error);
     struct v2_set *set = loader->set;
@@ -63,9 +72,10 @@ bool v2_read_metadata(struct dump *dump, struct v2_set *set, struct error *error
     struct loader loader = {.dump = dump, .set = set, .member = set->members[V2_METADATA]};
     const struct v2_visitor visitor = {.context = &loader, .unpacked = take_metadata};
     bool damaged = false;
-    if (!v2_visit_events(dump, loader.member, &visitor, &damaged, error))
+    if (!v2_visit_events(dump, set, V2_METADATA, &visitor, &damaged, error))
         return false;
-    return damaged || loader.metadata_count ||
+    return damaged || set->metadata_count || dump_may_grow(dump) || loader.member == NO_MEMBER ||
+           set->cursors[V2_METADATA].offset ||
            report(&loader, SEVERITY_DAMAGE, "malformed", NULL, "the file is empty", error);
 }
 
@@ -80,18 +90,28 @@ static bool take_source_file(void *context, struct wire event, int64_t index) {
         if (field.tag != BYTES_FIELD(1))
             continue;
         const char *path = window_name(event.window, field.span, &loader->dump->arena, event.error);
-        if (!path || !ARRAY_COVER(loader->files, index, event.error))
+        if (!path || !ARRAY_COVER(loader->set->files, index, event.error))
             return false;
-        loader->files_ambiguous |= map_get_text(&loader->paths, path) != NULL;
-        if (!map_put_text(&loader->paths, path, loader, event.error))
+        loader->set->files_ambiguous |= map_get_text(&loader->set->paths, path) != NULL;
+        if (!map_put_text(&loader->set->paths, path, loader, event.error))
             return false;
-        loader->files.items[index] = (struct frame){.file = path,
-                                                    .is_users = v2_is_users_path(path),
-                                                    .member = loader->member,
-                                                    .text = file};
+        loader->set->files.items[index] = (struct frame){.file = path,
+                                                         .is_users = v2_is_users_path(path),
+                                                         .member = loader->member,
+                                                         .text = file};
         break;
     }
     return !fields.failed;
+}
+
+static bool find_file(const struct v2_set *set, int32_t index, struct frame *frame) {
+    if (set->files_ambiguous || index < 0 || (size_t)index >= set->files.capacity)
+        return false;
+    struct frame found = set->files.items[index];
+    found.line = frame->line;
+    found.function = frame->function;
+    *frame = found;
+    return frame->file != NULL;
 }
 
 static bool take_frame(void *context, const Pb__Event *event, struct error *error) {
@@ -105,11 +125,13 @@ static bool take_frame(void *context, const Pb__Event *event, struct error *erro
     if (!id)
         return false;
     const int32_t file_index = place ? place->file_index : 0;
-    if (!loader->files_ambiguous && file_index >= 0 && (size_t)file_index < loader->files.capacity)
-        *frame = loader->files.items[file_index];
     frame->line = place ? place->line : 0;
     frame->function = keep_name(arena, place ? place->function : "", error);
-    loader->unresolved += !frame->file && !loader->files_ambiguous;
+    if (!find_file(loader->set, file_index, frame) && loader->dump->following &&
+        !ARRAY_PUSH(loader->run->early_frames,
+                    ((struct early_frame){frame, loader->set, file_index}), error))
+        return false;
+    loader->unresolved += !frame->file && !loader->set->files_ambiguous;
     return frame->function && map_put_text(&loader->run->frames_by_id, id, frame, error);
 }
 
@@ -167,18 +189,51 @@ static void bound_nesting(struct v2_run *run) {
     }
 }
 
-static bool take_stack(struct loader *loader, const Pb__Stack *stack, struct node *node,
-                       struct arena *arena, struct error *error) {
-    node->stack = arena_array(arena, stack->n_frame_ids, sizeof(const struct frame *), error);
-    for (size_t i = 0; node->stack && i < stack->n_frame_ids; i++) {
-        const struct frame *frame = map_get_text(&loader->run->frames_by_id, stack->frame_ids[i]);
-        loader->unresolved += !frame;
+/* Returns how many of the frames are not there. */
+static int64_t find_frames(const struct v2_run *run, char *const *ids, size_t count,
+                           struct node *node) {
+    int64_t missing = 0;
+    node->stack_size = 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct frame *frame = map_get_text(&run->frames_by_id, ids[i]);
+        missing += !frame;
         if (frame && frame->file)
             node->stack[node->stack_size++] = frame;
         if (frame && frame->is_users)
             node->source = frame;
     }
-    return node->stack != NULL;
+    node->lacks_frames = node->stack_size < count;
+    return missing;
+}
+
+static bool take_stack(struct loader *loader, const Pb__Stack *stack, struct node *node,
+                       struct arena *arena, struct error *error) {
+    const size_t count = stack->n_frame_ids;
+    node->stack = arena_array(arena, count, sizeof(const struct frame *), error);
+    if (!node->stack)
+        return false;
+    loader->unresolved += find_frames(loader->run, stack->frame_ids, count, node);
+    if (!node->lacks_frames || !loader->dump->following)
+        return true;
+    const struct early_op early = {node, arena_array(arena, count, sizeof(char *), error), count};
+    bool ok = early.frame_ids != NULL;
+    for (size_t i = 0; ok && i < count; i++)
+        ok = (early.frame_ids[i] = arena_string(arena, stack->frame_ids[i], error)) != NULL;
+    return ok && ARRAY_PUSH(loader->run->early_ops, early, error);
+}
+
+static void complete_early_stacks(struct v2_run *run) {
+    for (size_t i = run->early_frames.count; i--;) {
+        struct early_frame *early = &run->early_frames.items[i];
+        if (find_file(early->set, early->file_index, early->frame))
+            *early = run->early_frames.items[--run->early_frames.count];
+    }
+    for (size_t i = run->early_ops.count; i--;) {
+        struct early_op *early = &run->early_ops.items[i];
+        find_frames(run, early->frame_ids, early->frame_count, early->node);
+        if (!early->node->lacks_frames)
+            *early = run->early_ops.items[--run->early_ops.count];
+    }
 }
 
 static bool describe_op(struct loader *loader, const Pb__Op *op, struct node *node,
@@ -241,18 +296,19 @@ static bool report_unresolved(struct loader *loader, const char *what, bool expl
                               struct error *error) {
     const int64_t count = loader->unresolved;
     loader->unresolved = 0;
-    return !count || report(loader, explained ? SEVERITY_DOUBT : SEVERITY_INCONSISTENCY,
-                            explained ? "unchecked" : "unknown_source", NULL,
-                            arena_format(&loader->dump->arena, error,
-                                         "%" PRId64 " references to %s that the dump does not hold",
-                                         count, what),
-                            error);
+    return !count || loader->dump->following ||
+           report(loader, explained ? SEVERITY_DOUBT : SEVERITY_INCONSISTENCY,
+                  explained ? "unchecked" : "unknown_source", NULL,
+                  arena_format(&loader->dump->arena, error,
+                               "%" PRId64 " references to %s that the dump does not hold", count,
+                               what),
+                  error);
 }
 
 /* Each thread that turns recording on numbers the files anew, and nothing tells whose a frame is.
  */
 static bool report_ambiguous(struct loader *loader, struct error *error) {
-    return !loader->files_ambiguous ||
+    return !loader->set->files_ambiguous || loader->dump->following ||
            report(loader, SEVERITY_DOUBT, "unchecked", NULL,
                   "source lines are unknown, since several threads each turned recording on",
                   error);
@@ -260,6 +316,10 @@ static bool report_ambiguous(struct loader *loader, struct error *error) {
 
 /* Any record refers to a graph or a device, and so to frames and files, in the run's first set. */
 static bool is_needed(const struct v2_run *run, const struct v2_set *set) {
+    for (size_t i = 0; !set->has_program && i < run->sets.count; i++) {
+        if (run->sets.items[i]->has_program)
+            return false; /* a followed worker can come before its chief */
+    }
     return set == run->sets.items[0] &&
            (v2_has_bytes(set, V2_EXECUTION) || v2_has_bytes(set, V2_TRACES));
 }
@@ -268,14 +328,15 @@ static bool load_file(struct loader *loader, enum v2_file file, struct v2_visito
                       bool *damaged, struct error *error) {
     visitor.context = loader;
     loader->member = loader->set->members[file];
-    if (loader->set->is_empty[file] && is_needed(loader->run, loader->set)) {
+    if (loader->set->is_empty[file] && is_needed(loader->run, loader->set) &&
+        !dump_may_grow(loader->dump)) {
         *damaged = true;
         return report(
             loader, SEVERITY_TAIL, "empty", NULL,
             "the file is empty, so ops or source lines are unknown: the job was killed, is still writing, or is only a worker",
             error);
     }
-    return v2_visit_events(loader->dump, loader->member, &visitor, damaged, error);
+    return v2_visit_events(loader->dump, loader->set, file, &visitor, damaged, error);
 }
 
 bool v2_load_program(struct v2_run *run, struct error *error) {
@@ -283,17 +344,16 @@ bool v2_load_program(struct v2_run *run, struct error *error) {
     for (size_t i = 0; ok && i < run->sets.count; i++) {
         struct loader loader = {.dump = run->source.dump, .run = run, .set = run->sets.items[i]};
         ok = load_file(&loader, V2_SOURCE_FILES, (struct v2_visitor){.in_place = take_source_file},
-                       &loader.files_damaged, error) &&
+                       &loader.set->files_damaged, error) &&
              report_ambiguous(&loader, error) &&
              load_file(&loader, V2_STACK_FRAMES, (struct v2_visitor){.unpacked = take_frame},
                        &run->frames_damaged, error) &&
-             report_unresolved(&loader, "source files", loader.files_damaged, error) &&
+             report_unresolved(&loader, "source files", loader.set->files_damaged, error) &&
              load_file(&loader, V2_GRAPHS, (struct v2_visitor){.unpacked = take_graph_event},
                        &run->graphs_damaged, error) &&
              report_unresolved(&loader, "stack frames", run->frames_damaged, error);
-        free(loader.files.items);
-        map_release(&loader.paths);
     }
+    complete_early_stacks(run);
     bound_nesting(run);
     v2_weigh_graphs(run);
     return ok;
@@ -307,6 +367,12 @@ const struct v2_graph *v2_graph_named(const struct v2_run *run, const char *name
 void v2_release_program(struct v2_run *run) {
     for (size_t i = 0; i < run->graphs.count; i++)
         graph_free(&run->graphs.items[i]->graph);
+    for (size_t i = 0; i < run->sets.count; i++) {
+        free(run->sets.items[i]->files.items);
+        map_release(&run->sets.items[i]->paths);
+    }
+    free(run->early_frames.items);
+    free(run->early_ops.items);
     free(run->graphs.items);
     map_release(&run->graphs_by_id);
     map_release(&run->graphs_by_name);

@@ -1,4 +1,4 @@
-/* A tfdbg2 run: its file sets, and the program that they describe. Fixed once it is loaded. */
+/* A tfdbg2 run: its file sets, and the program that they describe. Fixed while records are read. */
 #pragma once
 
 #include "dump/dump.h"
@@ -16,6 +16,14 @@ enum v2_file {
 
 #define NO_MEMBER UINT32_MAX
 
+/* How far a file has been read. Records move it only in a followed dump. */
+struct v2_cursor {
+    uint64_t offset;
+    int64_t index;
+    /* Of a followed file: its size now and at the last look, and what this round may read. */
+    uint64_t size, last_size, end;
+};
+
 /* The files of one process. */
 struct v2_set {
     uint32_t members[V2_FILE_COUNT];
@@ -26,6 +34,12 @@ struct v2_set {
     double start_time;
     bool has_program; /* a worker's set has only traces, of the graphs in another */
     struct v2_run *run;
+    struct v2_cursor cursors[V2_FILE_COUNT];
+    int64_t metadata_count;
+    ARRAY(struct frame) files; /* by file index, with no line */
+    struct map paths;
+    bool files_damaged, files_ambiguous;
+    unsigned looks_waited; /* for its metadata */
 };
 
 static inline bool v2_has_bytes(const struct v2_set *set, enum v2_file file) {
@@ -41,6 +55,8 @@ enum v2_work {
 
 struct v2_graph {
     struct graph graph;
+    unsigned ops_work; /* of the first `weighed` ops */
+    size_t weighed;
     unsigned own_work; /* with its branches' */
     unsigned all_work; /* with that of every graph inside it */
 };
@@ -55,9 +71,16 @@ struct v2_run {
     /* Whether damage explains what does not resolve. */
     bool graphs_damaged, frames_damaged;
     size_t chunk_size, most_batches; /* smaller where many files are read at once */
+    /* Of a followed run. Each file is buffered by itself, so what is referred to may come later. */
+    ARRAY(struct early_frame) early_frames;
+    ARRAY(struct early_op) early_ops;
+    struct early_site *early_sites;
+    bool has_unread_program;
+    bool has_new_program, has_new_sites; /* since steps were last inferred */
+    struct stream *stream;               /* lasts from round to round */
 };
 
-/* Reads a set's metadata. Damage is added to the dump's problems. */
+/* Reads what is new of a set's metadata. Damage is added to the dump's problems. */
 bool v2_read_metadata(struct dump *dump, struct v2_set *set, struct error *error);
 
 /* Reads the source paths, frames and graphs of the run's sets, in the same way. */

@@ -1,5 +1,6 @@
 #include "dump/v2/run_stream.h"
 
+#include "dump/follow.h"
 #include "dump/v2/audit.h"
 #include "dump/v2/file_stream.h"
 #include "dump/v2/slots.h"
@@ -38,26 +39,31 @@ static struct entry *take(struct side *side) {
     return side->head;
 }
 
-static void begin_call(struct run_stream *run) {
+static inline bool begin_call(struct run_stream *run, struct error *error) {
     const struct entry *call = run->executions.head;
-    if (!run->call_begun && call && call->kind == ENTRY_CALL) {
-        run->call_begun = true;
-        v2_steps_begin_call(&run->steps, call);
-    }
+    if (run->call_begun || !call || call->kind != ENTRY_CALL)
+        return true;
+    run->call_begun = true;
+    return v2_steps_begin_call(&run->steps, call, error);
 }
 
 static bool take_trace(struct run_stream *run, struct entry **entry, struct error *error) {
     *entry = take(&run->traces);
-    if ((*entry)->kind == ENTRY_PROBLEM)
+    if ((*entry)->kind == ENTRY_PROBLEM) {
+        (*entry)->record.step = run->steps.step;
         return true;
-    begin_call(run);
-    return v2_steps_trace(&run->steps, &(*entry)->record, error) &&
-           v2_slots_note_trace(&run->slots, (*entry)->record.site, error);
+    }
+    if (!begin_call(run, error) || !v2_steps_trace(&run->steps, &(*entry)->record, error))
+        return false;
+    (*entry)->record.step = run->steps.step;
+    return v2_slots_note_trace(&run->slots, (*entry)->record.site, error);
 }
 
 static bool take_execution(struct run_stream *run, struct entry **entry, struct error *error) {
-    begin_call(run);
+    if (!begin_call(run, error))
+        return false;
     *entry = take(&run->executions);
+    (*entry)->record.step = v2_steps_of_calls(&run->steps);
     if ((*entry)->kind != ENTRY_CALL)
         return true;
     run->call_begun = false;
@@ -74,14 +80,14 @@ static bool take_next(struct run_stream *run, struct entry **entry, struct error
     *entry = NULL;
     if (!trace && !execution) {
         run->ended = true;
-        return v2_audit_history(&run->audit, run->executions.length, run->traces.length,
+        return dump_may_grow(run->audit.run->source.dump) ||
+               v2_audit_history(&run->audit, run->executions.length, run->traces.length,
                                 &run->finding.problem, error);
     }
     if (!(trace && (!execution || trace->record.time_us <= execution->record.time_us)
               ? take_trace(run, entry, error)
               : take_execution(run, entry, error)))
         return false;
-    (*entry)->record.step = run->steps.step;
     run->finding.record.time_us = (*entry)->record.time_us;
     return !run->request->audit ||
            v2_audit_entry(&run->audit, *entry, &run->finding.problem, error);
@@ -104,35 +110,75 @@ static bool next_entry(struct stream *stream, struct entry **entry, struct error
     return true;
 }
 
-static void close_stream(struct stream *stream) {
+static bool open_sides(struct run_stream *run, enum v2_stretch stretch,
+                       const struct request *request, struct error *error) {
+    const struct v2_run *model = run->audit.run;
+    run->ended = false;
+    run->finding.problem = NULL;
+    run->traces.taken = run->executions.taken = true;
+    run->traces.stream = v2_read_files(model, V2_TRACES, stretch, request, error);
+    if (run->traces.stream)
+        run->executions.stream = v2_read_files(model, V2_EXECUTION, stretch, request, error);
+    return run->executions.stream != NULL;
+}
+
+static void close_sides(struct stream *stream) {
     struct run_stream *run = (struct run_stream *)stream;
     stream_close(run->traces.stream);
     stream_close(run->executions.stream);
+    run->traces.stream = run->executions.stream = NULL;
+}
+
+static bool recount_steps(struct run_stream *run, struct error *error) {
+    const struct request request = {.depth = DEPTH_NONE, .abridges_healthy = true};
+    bool ok = open_sides(run, V2_OLD, &request, error);
+    for (struct entry *entry; ok && !run->ended;)
+        ok = take_next(run, &entry, error);
+    close_sides(&run->stream);
+    return ok;
+}
+
+void v2_free_stream(struct stream *stream) {
+    struct run_stream *run = (struct run_stream *)stream;
+    close_sides(stream);
     v2_steps_release(&run->steps);
     v2_slots_release(&run->slots);
     v2_audit_release(&run->audit);
     free(run);
 }
 
-struct stream *v2_read_run(struct source *source, const struct request *request,
-                           struct error *error) {
-    struct v2_run *model = (struct v2_run *)source;
+static struct run_stream *new_stream(struct v2_run *model, const struct request *request,
+                                     struct error *error) {
     struct run_stream *run = calloc(1, sizeof *run);
     if (!run) {
         out_of_memory(error);
         return NULL;
     }
-    run->stream = (struct stream){next_entry, close_stream};
+    run->stream = (struct stream){next_entry, v2_free_stream};
     run->request = request;
     run->audit.run = model;
-    run->traces.taken = run->executions.taken = true;
     record_init(&run->finding.record, model->run, 0);
     if (v2_steps_init(&run->steps, model, request, error))
-        run->traces.stream = v2_read_files(model, V2_TRACES, request, error);
-    if (run->traces.stream)
-        run->executions.stream = v2_read_files(model, V2_EXECUTION, request, error);
-    if (run->executions.stream)
+        return run;
+    v2_free_stream(&run->stream);
+    return NULL;
+}
+
+struct stream *v2_read_run(struct source *source, const struct request *request,
+                           struct error *error) {
+    struct v2_run *model = (struct v2_run *)source;
+    struct run_stream *run =
+        model->stream ? (struct run_stream *)model->stream : new_stream(model, request, error);
+    if (!run)
+        return NULL;
+    if (source->dump->following) {
+        run->stream.close = close_sides;
+        model->stream = &run->stream;
+    }
+    bool must_recount;
+    if (v2_steps_revise(&run->steps, &must_recount, error) &&
+        (!must_recount || recount_steps(run, error)) && open_sides(run, V2_NEW, request, error))
         return &run->stream;
-    close_stream(&run->stream);
+    stream_close(&run->stream);
     return NULL;
 }

@@ -8,8 +8,9 @@ struct eager_site {
     uint64_t identity; /* the same for each call from one place in the program */
     uint64_t position; /* its outermost lines of user code: less is earlier in the program's text */
     unsigned work;     /* enum v2_work */
+    const char *function_name; /* as its op type gives it */
     bool is_function;
-    bool lacks_frames, lacks_device;
+    bool lacks_frames, lacks_files, lacks_device;
 };
 
 /* Where a record's fields lie. */
@@ -33,3 +34,6 @@ const struct site *v2_trace_site(const struct v2_run *run, struct workspace *wor
 const struct site *v2_eager_site(const struct v2_run *run, struct workspace *workspace,
                                  struct window *window, const struct eager_place *place,
                                  struct error *error);
+
+/* For a followed run whose program has grown: tells its sites what they lacked. */
+bool v2_revise_sites(struct v2_run *run, struct error *error);

@@ -2,7 +2,10 @@
 
 #include "base/text.h"
 
-enum { MARKS_NO_STEPS = -1 };
+enum {
+    MARKS_NO_STEPS = -1,
+    SMALL_SIZE = 1 << 20, /* so many bytes of a followed run can be read again in any round */
+};
 
 static bool is_training_graph(const struct v2_graph *graph) {
     return graph->own_work & (WORK_GRADIENTS | WORK_UPDATES);
@@ -47,7 +50,8 @@ bool v2_steps_init(struct v2_steps *steps, struct v2_run *run, const struct requ
                    struct error *error) {
     *steps = (struct v2_steps){.run = run, .request = request};
     run->run->step_marker = NULL;
-    if (request->starts_step)
+    steps->is_followed = run->source.dump->following && !request->starts_step;
+    if (request->starts_step || steps->is_followed)
         return true;
     if (!ARRAY_COVER(steps->holds_step, run->graphs.count, error) ||
         !ARRAY_COVER(steps->turns, run->sets.count, error) ||
@@ -61,6 +65,107 @@ void v2_steps_release(struct v2_steps *steps) {
     free(steps->holds_step.items);
     free(steps->turns.items);
     free(steps->turn_after.items);
+    free(steps->by_calls.list.items);
+    free(steps->by_traces.list.items);
+}
+
+static uint64_t bytes_of(const struct v2_run *run, enum v2_file file) {
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < run->sets.count; i++)
+        bytes += run->sets.items[i]->cursors[file].end;
+    return bytes;
+}
+
+/* A function's first call is recorded when it ends. Until then, set-up would pass for the loop. */
+static bool awaits_training(const struct v2_run *run, const struct v2_loop *loop) {
+    if (loop->is_final || !loop->anchor || (loop->anchor->work & (WORK_GRADIENTS | WORK_UPDATES)))
+        return false;
+    for (size_t i = 0; i < run->graphs.count; i++) {
+        if (run->graphs.items[i]->own_work & WORK_GRADIENTS)
+            return true;
+    }
+    return false;
+}
+
+static bool find_loop_again(struct v2_steps *steps, bool *has_changed, struct error *error) {
+    const struct v2_run *run = steps->run;
+    const uint64_t bytes = bytes_of(run, V2_EXECUTION);
+    const bool has_grown = bytes > steps->sampled + (bytes < SMALL_SIZE ? 0 : steps->sampled / 4);
+    if (!run->has_new_sites && (steps->loop.is_final || !(has_grown || run->has_new_program)))
+        return true;
+    struct v2_loop loop;
+    if (!v2_find_loop(run, &loop, error))
+        return false;
+    if (awaits_training(run, &loop))
+        loop = (struct v2_loop){0};
+    *has_changed = loop.anchor_key != steps->loop.anchor_key ||
+                   loop.head_identity != steps->loop.head_identity;
+    steps->loop = loop;
+    steps->sampled = bytes;
+    return true;
+}
+
+bool v2_steps_revise(struct v2_steps *steps, bool *must_recount, struct error *error) {
+    struct v2_run *run = steps->run;
+    *must_recount = false;
+    if (!steps->is_followed)
+        return true;
+    if (!find_loop_again(steps, must_recount, error))
+        return false;
+    *must_recount |=
+        run->has_new_sites && bytes_of(run, V2_EXECUTION) + bytes_of(run, V2_TRACES) < SMALL_SIZE;
+    if (*must_recount) {
+        v2_steps_release(steps);
+        *steps = (struct v2_steps){.run = run,
+                                   .request = steps->request,
+                                   .loop = steps->loop,
+                                   .is_followed = true,
+                                   .sampled = steps->sampled};
+    }
+    if (!ARRAY_COVER(steps->holds_step, run->graphs.count, error) ||
+        !ARRAY_COVER(steps->turns, run->sets.count, error))
+        return false;
+    if (*must_recount || run->has_new_program) {
+        memset(steps->holds_step.items, 0, run->graphs.count * sizeof(bool));
+        choose_step_graphs(steps);
+        for (size_t i = 0; i < steps->turn_after.capacity; i++)
+            steps->turn_after.items[i] = MAX(steps->turn_after.items[i], 0);
+    }
+    run->has_new_program = run->has_new_sites = false;
+    return true;
+}
+
+/* Drops the starts before a time, and returns the step of the last; 0 if there are none. */
+static int64_t take_starts(struct v2_starts *starts, int64_t time_us) {
+    int64_t step = 0;
+    while (starts->taken < starts->list.count &&
+           starts->list.items[starts->taken].time_us < time_us)
+        step = starts->list.items[starts->taken++].step;
+    if (starts->taken == starts->list.count)
+        starts->taken = starts->list.count = 0;
+    return step;
+}
+
+static void bring_traces_to(struct v2_steps *steps, int64_t step) {
+    steps->step = MAX(steps->step, step);
+    for (size_t set = 0; set < steps->run->sets.count; set++)
+        steps->turns.items[set] = MAX(steps->turns.items[set], step);
+}
+
+/* Traces alone miss the start of a step in which another graph trains, as for a smaller batch. */
+static void make_up_missed_starts(struct v2_steps *steps) {
+    struct v2_starts *ahead = &steps->by_traces;
+    const int64_t missed =
+        steps->call_step + (int64_t)(ahead->list.count - ahead->taken) - steps->step;
+    if (missed <= 0)
+        return;
+    steps->step += missed;
+    for (size_t i = ahead->taken; i < ahead->list.count; i++)
+        ahead->list.items[i].step += missed;
+    for (size_t set = 0; set < steps->run->sets.count; set++)
+        steps->turns.items[set] += missed;
+    for (size_t i = 0; i < steps->turn_after.capacity; i++)
+        steps->turn_after.items[i] += steps->turn_after.items[i] > 0 ? missed : 0;
 }
 
 static void start_step(struct v2_steps *steps, const struct site *marker) {
@@ -88,21 +193,47 @@ static bool is_anchor(const struct v2_steps *steps, const struct entry *call) {
            v2_anchor_key(call) == steps->loop.anchor_key;
 }
 
-void v2_steps_begin_call(struct v2_steps *steps, const struct entry *call) {
+bool v2_steps_begin_call(struct v2_steps *steps, const struct entry *call, struct error *error) {
     const struct eager_site *site = (const struct eager_site *)call->record.site;
     if (steps->request->starts_step) {
         const size_t outputs = ((const struct call *)call->detail)->output_count;
         mark_if_asked(steps, outputs ? call + 1 : call, MAX(outputs, 1));
-    } else if (steps->anchor_done &&
-               (site->identity == steps->loop.head_identity || is_anchor(steps, call))) {
-        start_step(steps, &site->site);
-        for (size_t set = 0; set < steps->run->sets.count; set++)
-            steps->turns.items[set] = steps->step;
+        return true;
     }
+    steps->call_is_late = steps->marker_us > steps->call_us;
+    if (!steps->anchor_done ||
+        (site->identity != steps->loop.head_identity && !is_anchor(steps, call)))
+        return true;
+    if (steps->is_followed) {
+        steps->anchor_done = false;
+        return ARRAY_PUSH(steps->by_calls.list,
+                          ((struct v2_start){steps->call_us, ++steps->call_step}), error);
+    }
+    start_step(steps, &site->site);
+    bring_traces_to(steps, steps->step);
+    return true;
 }
 
 void v2_steps_end_call(struct v2_steps *steps, const struct entry *call) {
-    steps->anchor_done |= is_anchor(steps, call);
+    const bool ends_turn = is_anchor(steps, call);
+    if (steps->is_followed) {
+        steps->call_us = call->record.time_us;
+        const int64_t step = take_starts(&steps->by_traces, steps->call_us + 1);
+        steps->anchor_done &= step <= steps->call_step;
+        steps->call_step = MAX(steps->call_step, step);
+        if (ends_turn && steps->call_is_late)
+            make_up_missed_starts(steps);
+    }
+    steps->anchor_done |= ends_turn;
+}
+
+static bool start_traced_step(struct v2_steps *steps, const struct record *trace,
+                              struct error *error) {
+    if (steps->is_followed)
+        return ARRAY_PUSH(steps->by_traces.list, ((struct v2_start){trace->time_us, ++steps->step}),
+                          error);
+    start_step(steps, trace->site);
+    return true;
 }
 
 static bool marks_steps(const struct v2_steps *steps, const struct site *site) {
@@ -120,6 +251,8 @@ bool v2_steps_trace(struct v2_steps *steps, const struct record *trace, struct e
         steps->step = step_counter_step(&steps->marked);
         return true;
     }
+    if (steps->by_calls.list.count)
+        bring_traces_to(steps, take_starts(&steps->by_calls, trace->time_us));
     if (!ARRAY_COVER(steps->turn_after, site->id, error))
         return false;
     int64_t *turn_after = &steps->turn_after.items[site->id];
@@ -128,8 +261,9 @@ bool v2_steps_trace(struct v2_steps *steps, const struct record *trace, struct e
         return true;
     }
     int64_t *turn = &steps->turns.items[site->process];
-    if (*turn_after > *turn && ++*turn > steps->step)
-        start_step(steps, site);
+    if (*turn_after > *turn && ++*turn > steps->step && !start_traced_step(steps, trace, error))
+        return false;
+    steps->marker_us = trace->time_us;
     *turn_after = *turn + 1;
     return true;
 }

@@ -2,16 +2,22 @@
 #include "dump/v2/v2.h"
 
 #include "base/text.h"
+#include "dump/follow.h"
 #include "dump/v2/decode.h"
 #include "dump/v2/run_stream.h"
+#include "dump/v2/sites.h"
+#include "store/lookout.h"
 
 /* What all the files that are read at once may buffer, and how many batches they may hold. */
 enum { CHUNK_BUDGET = 4 << 20, BATCH_BUDGET = 32 };
 
+/* For how many looks the records of a followed set wait for its metadata. */
+enum { MOST_LOOKS_WAITED = 3 };
+
 static const char *const suffixes[V2_FILE_COUNT] = {
     "metadata", "source_files", "stack_frames", "graphs", "execution", "graph_execution_traces"};
 
-struct finder {
+struct v2_finder {
     struct dump *dump;
     ARRAY(struct v2_set *) sets;
     struct map sets_by_path;
@@ -29,7 +35,7 @@ static enum v2_file file_of(const char *name) {
     return file;
 }
 
-static struct v2_set *set_of(struct finder *finder, const struct member *member) {
+static struct v2_set *set_of(struct v2_finder *finder, const struct member *member) {
     struct dump *dump = finder->dump;
     const size_t stem_size = (size_t)(strrchr(member->name, '.') + 1 - member->name);
     const char *stem = arena_copy(&dump->arena, member->name, stem_size, finder->error);
@@ -54,9 +60,10 @@ static struct v2_set *set_of(struct finder *finder, const struct member *member)
     return ok ? set : NULL;
 }
 
-static bool find_sets(struct finder *finder) {
+static bool find_sets(struct v2_finder *finder) {
+    struct following *following = finder->dump->following;
     const struct store *store = finder->dump->store;
-    for (uint32_t i = 0; i < store->members.count; i++) {
+    for (uint32_t i = following ? following->first_new_member : 0; i < store->members.count; i++) {
         const struct member *member = &store->members.items[i];
         const enum v2_file file = file_of(member->name);
         if (file == V2_FILE_COUNT)
@@ -65,6 +72,9 @@ static bool find_sets(struct finder *finder) {
         if (!set)
             return false;
         set->members[file] = i;
+        if (following &&
+            !lookout_track_size(following->lookout, i, &set->cursors[file].size, finder->error))
+            return false;
         if (store->named_file && text_is(member->name, store->named_file))
             finder->named = set;
     }
@@ -97,7 +107,7 @@ static bool is_same_run(const struct v2_set *a, const struct v2_set *b) {
 }
 
 /* For a named file, only its own run is the dump, so the damage of others is dropped. */
-static bool read_sets(struct finder *finder) {
+static bool read_sets(struct v2_finder *finder) {
     struct dump *dump = finder->dump;
     struct v2_set *named = finder->named;
     if (named && !v2_read_metadata(dump, named, finder->error))
@@ -149,12 +159,14 @@ static bool list_graphs(struct source *source, struct dump_graphs *graphs, struc
 
 static void free_run(struct source *source) {
     struct v2_run *run = (struct v2_run *)source;
+    if (run->stream)
+        v2_free_stream(run->stream);
     v2_release_program(run);
     free(run->sets.items);
     free(run);
 }
 
-static struct v2_run *new_run(struct finder *finder, const struct v2_set *first) {
+static struct v2_run *new_run(struct v2_finder *finder, const struct v2_set *first) {
     struct v2_run *run = calloc(1, sizeof *run);
     if (!run) {
         out_of_memory(finder->error);
@@ -179,16 +191,16 @@ static struct v2_run *new_run(struct finder *finder, const struct v2_set *first)
  * A set joins the run with its id, but a copy of a whole run in another folder is a run apart.
  * A worker that has lost its id, or whose chief has, joins the only run in its folder.
  */
-static struct v2_run *run_to_join(const struct finder *finder, size_t position) {
-    const struct v2_set *set = finder->sets.items[position];
+static struct v2_run *run_to_join(const struct v2_finder *finder, const struct v2_set *set) {
     const struct v2_set *chief =
         set->run_id ? map_get_text(&finder->chiefs_by_id, set->run_id) : NULL;
-    if (chief && (!set->has_program || chief->folder == set->folder))
+    if (chief && (!set->has_program || !chief->has_program || chief->folder == set->folder))
         return chief->run;
     struct v2_run *only = NULL;
-    for (size_t i = 0; !set->has_program && i < position; i++) {
+    for (size_t i = 0; !set->has_program && i < finder->sets.count; i++) {
         chief = finder->sets.items[i];
-        if (!chief->has_program || chief->folder != set->folder || (chief->run_id && set->run_id))
+        if (!chief->run || !chief->has_program || chief->folder != set->folder ||
+            (chief->run_id && set->run_id))
             continue;
         if (only)
             return NULL;
@@ -197,37 +209,129 @@ static struct v2_run *run_to_join(const struct finder *finder, size_t position) 
     return only;
 }
 
-static bool group_sets(struct finder *finder) {
-    for (size_t i = 0; i < finder->sets.count; i++) {
-        struct v2_set *set = finder->sets.items[i];
-        set->run = run_to_join(finder, i);
-        if (!set->run) {
-            set->run = new_run(finder, set);
-            if (!set->run || (set->run_id && !map_put_text(&finder->chiefs_by_id, set->run_id, set,
-                                                           finder->error)))
-                return false;
-        }
-        if (!ARRAY_PUSH(set->run->sets, set, finder->error) ||
-            !report_missing_files(finder->dump, set, finder->error))
+static bool group_set(struct v2_finder *finder, struct v2_set *set) {
+    set->run = run_to_join(finder, set);
+    if (!set->run) {
+        set->run = new_run(finder, set);
+        if (!set->run ||
+            (set->run_id && !map_put_text(&finder->chiefs_by_id, set->run_id, set, finder->error)))
             return false;
     }
-    return true;
+    return ARRAY_PUSH(set->run->sets, set, finder->error);
+}
+
+static void release_finder(struct v2_finder *finder) {
+    free(finder->sets.items);
+    map_release(&finder->sets_by_path);
+    map_release(&finder->chiefs_by_id);
 }
 
 bool v2_claim(struct dump *dump, struct error *error) {
-    struct finder finder = {.dump = dump, .error = error};
+    struct v2_finder finder = {.dump = dump, .error = error};
     const size_t first_source = dump->sources.count;
     bool ok = find_sets(&finder);
     if (ok && (finder.named || !dump->store->named_file)) {
         ARRAY_SORT(finder.sets, by_name);
         ok = read_sets(&finder);
         ARRAY_SORT(finder.sets, by_role_and_time);
-        ok = ok && group_sets(&finder);
+        for (size_t i = 0; ok && i < finder.sets.count; i++)
+            ok = group_set(&finder, finder.sets.items[i]) &&
+                 report_missing_files(dump, finder.sets.items[i], error);
     }
     for (size_t i = first_source; ok && i < dump->sources.count; i++)
         ok = v2_load_program((struct v2_run *)dump->sources.items[i], error);
-    free(finder.sets.items);
-    map_release(&finder.sets_by_path);
-    map_release(&finder.chiefs_by_id);
+    release_finder(&finder);
+    return ok;
+}
+
+struct v2_finder *v2_follow(struct dump *dump, struct error *error) {
+    struct v2_finder *finder = calloc(1, sizeof *finder);
+    if (finder)
+        finder->dump = dump;
+    else
+        out_of_memory(error);
+    return finder;
+}
+
+void v2_finder_free(struct v2_finder *finder) {
+    if (finder)
+        release_finder(finder);
+    free(finder);
+}
+
+static bool is_of_records(size_t file) {
+    return file == V2_EXECUTION || file == V2_TRACES;
+}
+
+/* A set joins a run once it has ops or records, since only then does it show what it is. */
+static bool admit(struct v2_finder *finder, struct v2_set *set) {
+    for (size_t file = 0; file < V2_FILE_COUNT; file++)
+        set->is_empty[file] = set->members[file] != NO_MEMBER && !set->cursors[file].size;
+    set->has_program = v2_has_bytes(set, V2_GRAPHS) || v2_has_bytes(set, V2_EXECUTION);
+    if (!v2_read_metadata(finder->dump, set, finder->error))
+        return false;
+    if (set->run && !set->run->run->name)
+        set->run->run->name = set->run_id;
+    const bool has_records = set->cursors[V2_GRAPHS].last_size ||
+                             set->cursors[V2_EXECUTION].last_size ||
+                             set->cursors[V2_TRACES].last_size;
+    if (set->run ||
+        (dump_may_grow(finder->dump) &&
+         (!has_records || (!set->metadata_count && ++set->looks_waited <= MOST_LOOKS_WAITED))))
+        return true;
+    return group_set(finder, set);
+}
+
+static bool report_shrunk(struct dump *dump, uint32_t member, struct error *error) {
+    const char *path = store_member_path(dump->store, member, &dump->arena, error);
+    return path &&
+           dump_add_problem(dump,
+                            problem_new(&dump->arena, error, SEVERITY_DAMAGE, "unreadable", path,
+                                        "the file shrank while it was being followed"),
+                            error);
+}
+
+static bool move_cursors(struct dump *dump, struct v2_set *set, struct error *error) {
+    for (size_t file = 0; file < V2_FILE_COUNT; file++) {
+        struct v2_cursor *cursor = &set->cursors[file];
+        if (set->run && is_of_records(file)) {
+            set->run->source.is_idle &= cursor->last_size <= cursor->end;
+            cursor->end = cursor->last_size;
+        } else if (set->run && file != V2_METADATA) {
+            set->run->has_unread_program |= cursor->size > cursor->end;
+        }
+        if (cursor->size < cursor->last_size && !report_shrunk(dump, set->members[file], error))
+            return false;
+        dump->following->has_grown |= cursor->size > cursor->last_size;
+        cursor->last_size = cursor->size;
+    }
+    return true;
+}
+
+static bool load_new_program(struct v2_run *run, struct error *error) {
+    if (!run->has_unread_program && dump_may_grow(run->source.dump))
+        return true;
+    run->has_new_program |= run->has_unread_program;
+    run->has_unread_program = false;
+    return v2_load_program(run, error) && v2_revise_sites(run, error);
+}
+
+bool v2_catch_up(struct v2_finder *finder, struct error *error) {
+    struct dump *dump = finder->dump;
+    finder->error = error;
+    bool ok = find_sets(finder);
+    for (size_t i = 0; ok && i < finder->sets.count; i++) {
+        struct v2_set *set = finder->sets.items[i];
+        ok = admit(finder, set) && (dump_may_grow(dump) || report_missing_files(dump, set, error));
+        if (ok && set->run)
+            set->run->source.is_idle = dump_may_grow(dump);
+    }
+    for (size_t i = 0; ok && i < finder->sets.count; i++)
+        ok = move_cursors(dump, finder->sets.items[i], error);
+    for (size_t i = 0; ok && i < finder->sets.count; i++) {
+        struct v2_set *set = finder->sets.items[i];
+        if (set->run && set == set->run->sets.items[0])
+            ok = load_new_program(set->run, error);
+    }
     return ok;
 }
