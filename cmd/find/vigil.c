@@ -10,7 +10,7 @@
 enum {
     /* A record is read at the second look after it is written, and is due within a second. */
     SHORTEST_REST_MS = 100,
-    LONGEST_REST_MS = 400,
+    LONGEST_REST_MS = 300,
     /* A rest is this many times as long as the look before it, within those bounds. */
     BUSY_FACTOR = 20,
     WAITING_FACTOR = 200,

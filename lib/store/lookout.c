@@ -2,12 +2,15 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
 #include <sys/stat.h>
 
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/map.h"
 #include "store/folder.h"
+#include "store/notices.h"
 
 enum {
     /* Of the places in a look: about this many changed last, and this many have their turn. */
@@ -18,6 +21,10 @@ enum {
     /* A file system's clock ticks at least this often; the second is for one of whole seconds. */
     FINE_TICK_MS = 20,
     COARSE_TICK_MS = 2100,
+    LARGE_FOLDER = 2048,
+    /* Notices leave out what another host writes, so they put a listing off only by 1 ms for so
+       many names. */
+    NAMES_PER_MS = 10,
 };
 
 struct stamp {
@@ -38,6 +45,9 @@ struct place {
     uint64_t *size; /* NULL for a folder; the rest is for those */
     uint32_t folder;
     int64_t stamped_ms; /* when the stamp was first seen */
+    int64_t listed_ms;
+    uint64_t noticed_in; /* the last look that had a notice of it */
+    bool trusts_notices; /* they told of its last change */
     bool is_inner, is_unsettled, is_alias;
     struct map names;
 };
@@ -64,10 +74,13 @@ struct lookout {
     struct places all, folders;
     struct places due;       /* in this look */
     struct places links;     /* to folders; followed last, so a folder keeps its real name */
-    struct places unsettled; /* listed in the tick of their last change, so more may have come */
+    struct places unsettled; /* to be listed again, even if their stamps stay */
     ARRAY(struct group *) recent;
     size_t swept;
     struct map by_identity;
+    struct notices notices;
+    ARRAY(struct place *) subscribed; /* by the number on their notices */
+    bool doubts_notices;              /* in this look */
     struct arena arena;
 };
 
@@ -150,32 +163,81 @@ static bool claim_identity(struct lookout *lookout, struct place *place, struct 
     return key && map_put(&lookout->by_identity, key, sizeof *identity, place, error);
 }
 
-static bool add_entry(struct lookout *lookout, struct place *place, DIR *entries,
-                      const struct dirent *entry, struct error *error) {
+static bool add_entry(struct lookout *lookout, struct place *place, const char *name, unsigned type,
+                      bool is_link, struct error *error) {
     struct store *store = lookout->store;
-    const unsigned type = folder_entry_type(entries, entry);
     if (type == DT_REG)
-        return store_add_member(store, place->folder, entry->d_name, error) &&
+        return store_add_member(store, place->folder, name, error) &&
                map_put_text(&place->names, store->members.items[store->members.count - 1].name,
                             place, error);
     if (type != DT_DIR)
         return true;
-    if (!store_add_folder(store, place->folder, entry->d_name, error))
+    if (!store_add_folder(store, place->folder, name, error))
         return false;
     struct place *child = add_folder(lookout, place, error);
-    struct places *queue = entry->d_type == DT_LNK ? &lookout->links : &lookout->due;
+    struct places *queue = is_link ? &lookout->links : &lookout->due;
     return child && ARRAY_PUSH(queue->list, child, error) &&
            map_put_text(&place->names, store->folders.items[child->folder].name, place, error);
 }
 
+static bool subscribe(struct lookout *lookout, struct place *place, struct error *error) {
+    char path[PATH_MAX];
+    const int size = snprintf(path, sizeof path, "%s%s", lookout->store->prefix, place->path);
+    const int number = size < PATH_MAX ? notices_subscribe(&lookout->notices, path) : -1;
+    if (number < 0)
+        return true;
+    if (!ARRAY_COVER(lookout->subscribed, number, error))
+        return false;
+    lookout->subscribed.items[number] = place;
+    return true;
+}
+
+static bool take_notice(struct lookout *lookout, struct place *place, const char *name,
+                        struct error *error) {
+    char path[PATH_MAX];
+    struct stat status;
+    if (place->noticed_in != lookout->look && !ARRAY_PUSH(lookout->due.list, place, error))
+        return false;
+    place->noticed_in = lookout->look;
+    if (map_get_text(&place->names, name))
+        return true;
+    if (snprintf(path, sizeof path, "%s/%s", place->path, name) < PATH_MAX &&
+        fstatat(lookout->top, path, &status, AT_SYMLINK_NOFOLLOW) == 0 && !S_ISLNK(status.st_mode))
+        return add_entry(lookout, place, name, IFTODT(status.st_mode), false, error);
+    lookout->doubts_notices = true;
+    return true;
+}
+
+static bool take_notices(struct lookout *lookout, struct error *error) {
+    const char *name;
+    for (int number; notices_next(&lookout->notices, &number, &name);) {
+        struct place *place = *name && (size_t)number < lookout->subscribed.capacity
+                                  ? lookout->subscribed.items[number]
+                                  : NULL;
+        lookout->doubts_notices |= !place;
+        if (place && !take_notice(lookout, place, name, error))
+            return false;
+    }
+    return true;
+}
+
+static bool can_put_off_listing(const struct lookout *lookout, const struct place *place) {
+    return place->trusts_notices && !lookout->doubts_notices &&
+           lookout->now_ms - place->listed_ms < (int64_t)(place->names.count / NAMES_PER_MS);
+}
+
 static bool list(struct lookout *lookout, struct place *place, struct error *error) {
+    if (place->names.count >= LARGE_FOLDER && !subscribe(lookout, place, error))
+        return false;
+    place->listed_ms = lookout->now_ms;
     DIR *entries = folder_open_entries(lookout->store, place->folder);
     if (!entries)
         return note_failure(lookout, place, error);
     bool ok = true;
     for (const struct dirent *entry; ok && (errno = 0, entry = readdir(entries));)
         ok = map_get_text(&place->names, entry->d_name) ||
-             add_entry(lookout, place, entries, entry, error);
+             add_entry(lookout, place, entry->d_name, folder_entry_type(entries, entry),
+                       entry->d_type == DT_LNK, error);
     ok = ok && (!errno || note_failure(lookout, place, error));
     closedir(entries);
     return ok;
@@ -201,12 +263,16 @@ static bool visit(struct lookout *lookout, struct place *place, struct error *er
     if (place->is_alias || !(has_changed || place->is_unsettled))
         return true;
     const int64_t now_ms = steady_ns() / 1000000;
-    if (has_changed)
+    if (has_changed) {
         place->stamped_ms = now_ms;
-    place->is_unsettled =
-        now_ms - place->stamped_ms < (stamp.nanoseconds ? FINE_TICK_MS : COARSE_TICK_MS);
+        place->trusts_notices = place->noticed_in == lookout->look;
+    }
+    const bool is_put_off = can_put_off_listing(lookout, place);
+    /* After a listing in the tick of the last change, more may come under the same stamp. */
+    place->is_unsettled = is_put_off || now_ms - place->stamped_ms <
+                                            (stamp.nanoseconds ? FINE_TICK_MS : COARSE_TICK_MS);
     return (!place->is_unsettled || ARRAY_PUSH(lookout->unsettled.list, place, error)) &&
-           list(lookout, place, error);
+           (is_put_off || list(lookout, place, error));
 }
 
 static bool move_places(struct places *from, struct places *to, struct error *error) {
@@ -262,7 +328,8 @@ bool lookout_look(struct lookout *lookout, bool everywhere, struct error *error)
                                 : file_fail(error);
     lookout->look++;
     lookout->now_ms = steady_ns() / 1000000;
-    bool ok = choose_places(lookout, everywhere, error);
+    lookout->doubts_notices = everywhere;
+    bool ok = choose_places(lookout, everywhere, error) && take_notices(lookout, error);
     for (size_t i = 0; ok && i < lookout->due.list.count; i++) {
         ok = visit(lookout, lookout->due.list.items[i], error);
         if (ok && i + 1 == lookout->due.list.count)
@@ -310,6 +377,8 @@ void lookout_free(struct lookout *lookout) {
     free(lookout->links.list.items);
     free(lookout->unsettled.list.items);
     free(lookout->recent.items);
+    free(lookout->subscribed.items);
+    notices_release(&lookout->notices);
     map_release(&lookout->by_identity);
     arena_release(&lookout->arena);
     free(lookout);

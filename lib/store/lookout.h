@@ -3,7 +3,8 @@
  *
  * A folder is listed again only if its time of change has moved. Even asking for those times would
  * grow with the dump, so folders go in groups: each look takes in the groups that changed last,
- * and a few hundred of the other folders in turn.
+ * and a few hundred of the other folders in turn. A large folder is listed less often for as long
+ * as the kernel tells of its new names.
  */
 #pragma once
 

@@ -228,3 +228,23 @@ TEST(a_folder_that_has_long_been_quiet_still_has_its_turn) {
     check_arrival(follower, 0, "quiet/x:0@0", 0);
     stop_following(follower);
 }
+
+TEST(a_large_folder_yields_each_new_file_once) {
+    enum { FILES = 2100, STEPS = 6 };
+    write_v1_metadata(1, 1);
+    for (int i = 0; i < FILES; i++)
+        write_scalar(2 + i, "x");
+    struct follower *follower = start_following();
+    check_arrival(follower, FILES - 1, scratch_format("x:0@%d", FILES - 1), 0);
+    for (int i = 0; i < STEPS; i++) {
+        write_scalar(2 + FILES + i, i % 2 ? "x" : scratch_format("scope_%d/x", i));
+        check_arrival(follower, FILES + (size_t)i,
+                      i % 2 ? scratch_format("x:0@%d", FILES + i / 2)
+                            : scratch_format("scope_%d/x:0@0", i),
+                      0);
+    }
+    look(follower, LOOK_EVERYWHERE);
+    look(follower, LOOK_LAST);
+    CHECK_INT(follower->records.count, FILES + STEPS);
+    stop_following(follower);
+}

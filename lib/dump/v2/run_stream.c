@@ -133,7 +133,7 @@ static bool recount_steps(struct run_stream *run, struct error *error) {
     const struct request request = {.depth = DEPTH_NONE, .abridges_healthy = true};
     bool ok = open_sides(run, V2_OLD, &request, error);
     for (struct entry *entry; ok && !run->ended;)
-        ok = take_next(run, &entry, error);
+        ok = next_entry(&run->stream, &entry, error);
     close_sides(&run->stream);
     return ok;
 }
