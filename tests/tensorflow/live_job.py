@@ -3,11 +3,12 @@
 import itertools
 import sys
 import time
+from collections.abc import Callable
 
 import tensorflow as tf
 
 
-def v1_step(folder):
+def v1_step(folder: str) -> Callable[[float], object]:
     from tensorflow.python.debug.wrappers import dumping_wrapper
 
     tf.compat.v1.disable_eager_execution()
@@ -18,12 +19,12 @@ def v1_step(folder):
     return lambda value: session.run(loss, {left: value})
 
 
-def v2_step(folder):
+def v2_step(folder: str) -> Callable[[float], object]:
     tf.debugging.experimental.enable_dump_debug_info(folder, "FULL_HEALTH", circular_buffer_size=-1)
     weight = tf.Variable(1.0)
 
     @tf.function
-    def train(left):
+    def train(left: tf.Tensor) -> None:
         with tf.GradientTape() as tape, tf.name_scope("loss"):
             loss = tf.math.log(left, name="Log") * weight
         weight.assign_sub(0.1 * tape.gradient(loss, weight))

@@ -115,12 +115,13 @@ bool v2_steps_revise(struct v2_steps *steps, bool *must_recount, struct error *e
     *must_recount |=
         run->has_new_sites && bytes_of(run, V2_EXECUTION) + bytes_of(run, V2_TRACES) < SMALL_SIZE;
     if (*must_recount) {
-        v2_steps_release(steps);
+        struct v2_steps spent = *steps;
         *steps = (struct v2_steps){.run = run,
                                    .request = steps->request,
                                    .loop = steps->loop,
                                    .is_followed = true,
                                    .sampled = steps->sampled};
+        v2_steps_release(&spent);
     }
     if (!ARRAY_COVER(steps->holds_step, run->graphs.count, error) ||
         !ARRAY_COVER(steps->turns, run->sets.count, error))
