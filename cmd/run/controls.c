@@ -26,17 +26,17 @@ static void defer_signals(void) {
 }
 
 static bool open_observers(struct controls *controls, struct plan *plan, struct error *error) {
-    controls->check.selection = controls->lookout.selection = &options.stops;
+    controls->check.selection = controls->sentry.selection = &options.stops;
     controls->check.goes_on = options.is_interactive;
     controls->is_watching = options.watches.root != NULL;
-    controls->lookout.watcher = controls->is_watching ? &controls->watcher : NULL;
+    controls->sentry.watcher = controls->is_watching ? &controls->watcher : NULL;
     if (controls->is_watching && !watcher_open(&controls->watcher, &options.watches, plan, error))
         return false;
     controls->is_tracing =
         options.trace && tracer_open(&controls->tracer, options.trace, plan, error);
     return (controls->is_tracing || !options.trace) &&
            (!options.checks_numerics || numerics_open(&controls->check, plan, error)) &&
-           (!options.stops.conditions.count || lookout_open(&controls->lookout, plan, error)) &&
+           (!options.stops.conditions.count || sentry_open(&controls->sentry, plan, error)) &&
            (!options.is_interactive ||
             stepper_open(&controls->stepper, controls->session, &controls->check.fault, error));
 }
@@ -68,7 +68,7 @@ static struct observer *chain_observers(struct controls *controls, bool is_trace
         checks && options.is_interactive ? &controls->check.observer : NULL,
         options.is_interactive ? &controls->stepper.observer : NULL,
         controls->is_watching ? &controls->watcher.observer : NULL,
-        options.stops.conditions.count ? &controls->lookout.observer : NULL,
+        options.stops.conditions.count ? &controls->sentry.observer : NULL,
         checks && !options.is_interactive ? &controls->check.observer : NULL,
     };
     struct observer *first = NULL;
@@ -98,7 +98,7 @@ bool controls_step(struct controls *controls, int64_t step, bool is_traced) {
     struct error error;
     is_traced &= controls->is_tracing;
     controls->has_traced |= is_traced;
-    controls->lookout.step = step;
+    controls->sentry.step = step;
     stepper_start_step(&controls->stepper, step);
     feeding_advance(&options.feeding, controls->session, step);
     const bool ok =
@@ -108,7 +108,7 @@ bool controls_step(struct controls *controls, int64_t step, bool is_traced) {
         report_failure(controls, step, &error);
     controls->steps_done += ok;
     controls->signal = caught;
-    controls->is_over = !ok || controls->lookout.has_match || caught;
+    controls->is_over = !ok || controls->sentry.has_match || caught;
     return ok;
 }
 
@@ -119,7 +119,7 @@ static void report_idle_controls(const struct controls *controls) {
         trouble("--trace-steps names none of the %" PRId64 " steps", steps);
     if (!options.stops.conditions.count)
         return;
-    if (controls->lookout.has_answer)
+    if (controls->sentry.has_answer)
         note("no record matches --until in %" PRId64 " step%s", steps,
              steps == 1 ? "; --steps runs more" : "s");
     else
@@ -128,8 +128,8 @@ static void report_idle_controls(const struct controls *controls) {
 
 void controls_finish(struct controls *controls) {
     struct error error;
-    if (controls->lookout.has_match)
-        report_match(&controls->lookout.match);
+    if (controls->sentry.has_match)
+        report_match(&controls->sentry.match);
     if (!controls->is_over)
         report_idle_controls(controls);
     if (controls->is_tracing && !tracer_close(&controls->tracer, &error))
@@ -138,10 +138,10 @@ void controls_finish(struct controls *controls) {
         trouble("%s", error.text);
     if (options.is_interactive)
         stepper_finish(&controls->stepper);
-    controls->has_stopped |= controls->lookout.has_match || controls->stepper.has_seen_fault;
+    controls->has_stopped |= controls->sentry.has_match || controls->stepper.has_seen_fault;
     if (controls->is_watching)
         watcher_close(&controls->watcher);
     numerics_close(&controls->check);
-    lookout_close(&controls->lookout);
+    sentry_close(&controls->sentry);
     ledger_close(&controls->ledger);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/observers/ledger.h"
-#include "engine/observers/lookout.h"
+#include "engine/observers/sentry.h"
 #include "engine/observers/tracer.h"
 #include "run/stepper.h"
 
@@ -18,7 +18,7 @@ struct controls {
     struct ledger ledger;
     struct stepper stepper;
     struct watcher watcher;
-    struct lookout lookout;
+    struct sentry sentry;
     struct numerics_check check;
 };
 

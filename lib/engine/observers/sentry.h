@@ -5,7 +5,7 @@
 #include "engine/observers/watcher.h"
 
 /* Zeroed but for the fields up to `watcher`, it can be opened and closed. */
-struct lookout {
+struct sentry {
     struct observer observer;
     const struct selection *selection; /* its conditions, and the nodes to leave out */
     const struct watcher *watcher;     /* if not NULL, only what it dumps is a record */
@@ -17,5 +17,5 @@ struct lookout {
     struct recall recall;
 };
 
-bool lookout_open(struct lookout *lookout, struct plan *plan, struct error *error);
-void lookout_close(struct lookout *lookout);
+bool sentry_open(struct sentry *sentry, struct plan *plan, struct error *error);
+void sentry_close(struct sentry *sentry);
