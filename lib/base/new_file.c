@@ -65,6 +65,12 @@ static bool give_name(struct new_file *made) {
            renameat(folder, made->temporary, folder, made->name) == 0;
 }
 
+bool new_file_link(struct new_file *made, const char *name) {
+    struct new_file named = *made;
+    named.name = name;
+    return give_name(&named);
+}
+
 bool new_file_commit(struct new_file *made, struct error *error) {
     const bool ok = give_name(made) || (errno == EEXIST ? fail_as_taken(error) : file_fail(error));
     new_file_abandon(made);

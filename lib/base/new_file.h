@@ -15,6 +15,9 @@ struct new_file {
 bool new_file_open(struct new_file *made, int folder, const char *name, bool replaces,
                    struct error *error);
 
+/* Gives it a name, or one more, and leaves it open. On failure errno has the cause. */
+bool new_file_link(struct new_file *made, const char *name);
+
 /* Either of these ends it. */
 bool new_file_commit(struct new_file *made, struct error *error);
 void new_file_abandon(struct new_file *made);

@@ -1,5 +1,6 @@
 #include "base/window.h"
 
+#include "base/map.h"
 #include "base/text.h"
 
 const uint8_t *window_fetch(struct window *window, uint64_t offset, size_t size,
@@ -22,6 +23,17 @@ bool window_copy(struct window *window, struct span span, void *copy, struct err
         if (!bytes)
             return false;
         memcpy((uint8_t *)copy + done, bytes, size);
+    }
+    return true;
+}
+
+bool window_hash(struct window *window, struct span span, uint64_t *hash, struct error *error) {
+    for (uint64_t done = 0; done < span.size; done += WINDOW_SIZE) {
+        const size_t size = MIN(span.size - done, WINDOW_SIZE);
+        const uint8_t *bytes = window_at(window, span.offset + done, size, error);
+        if (!bytes)
+            return false;
+        *hash = hash_bytes(bytes, size, *hash);
     }
     return true;
 }

@@ -34,6 +34,9 @@ static inline const uint8_t *window_at(struct window *window, uint64_t offset, s
 /* Copies a range of any size. */
 bool window_copy(struct window *window, struct span span, void *copy, struct error *error);
 
+/* Extends a hash over a range of any size. */
+bool window_hash(struct window *window, struct span span, uint64_t *hash, struct error *error);
+
 /* Copies a name, which may be neither longer than MAX_NAME_SIZE nor hold a NUL. */
 char *window_name(struct window *window, struct span span, struct arena *arena,
                   struct error *error);

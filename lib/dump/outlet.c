@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/file_window.h"
 #include "base/text.h"
 #include "tensor/tensor.h"
 
@@ -24,13 +25,16 @@ struct kept_file {
     char path[]; /* and after its NUL the bytes, if it had to wait */
 };
 
-/* Makes each folder above the path's last part. */
-static void make_parents(int folder, char *path) {
+/* Makes each folder above the path's last part. Returns the first errno that matters, or 0. */
+static int make_parents(int folder, char *path) {
+    int failure = 0;
     for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
         *slash = '\0';
-        mkdirat(folder, path, 0777); /* opening what is below will tell of a failure */
+        if (mkdirat(folder, path, 0777) != 0 && errno != EEXIST && !failure)
+            failure = errno;
         *slash = '/';
     }
+    return failure;
 }
 
 static bool fail_in_root(const struct outlet *outlet, struct error *error) {
@@ -111,14 +115,19 @@ static bool keep_file(struct outlet *outlet, const char *path, const struct file
     return true;
 }
 
+bool outlet_has_room(struct outlet *outlet, uint64_t size, struct error *error) {
+    outlet->is_full |= outlet->limit && size > outlet->limit - outlet->size;
+    return !outlet->is_full ||
+           FAIL(error, FAULT_FATAL, "%s: the next file would take the dump past %" PRIu64 " bytes",
+                outlet->root, outlet->limit);
+}
+
 bool outlet_put(struct outlet *outlet, char *path, const struct file_pieces *pieces,
                 struct error *error) {
     const uint64_t size = pieces->head_size + pieces->rest_size;
     const bool may_go = outlet->keep && outlet->step != UNKNOWN;
-    if (outlet->limit && size > outlet->limit - outlet->size)
-        return FAIL(error, FAULT_FATAL,
-                    "%s: the next file would take the dump past %" PRIu64 " bytes", outlet->root,
-                    outlet->limit);
+    if (!outlet_has_room(outlet, size, error))
+        return false;
     if (may_go && outlet->size + size > MOST_BYTES_WAITING && !outlet_flush(outlet, error))
         return false;
     const bool waits = may_go && !outlet->writes_through;
@@ -146,4 +155,81 @@ void outlet_close(struct outlet *outlet) {
     }
     if (outlet->folder >= 0)
         close(outlet->folder);
+}
+
+bool outlet_begin(struct outlet *outlet, struct outlet_file *file, struct error *error) {
+    file->size = 0;
+    file->is_open = new_file_open(&file->made, outlet->folder, "", false, error);
+    return file->is_open || fail_in_root(outlet, error);
+}
+
+bool outlet_append(struct outlet *outlet, struct outlet_file *file, struct window *window,
+                   struct span span, struct error *error) {
+    const uint64_t most = window_holds(window, span.offset, span.size) ? span.size : WINDOW_SIZE;
+    for (uint64_t done = 0; done < span.size; done += most) {
+        const size_t size = MIN(span.size - done, most);
+        const uint8_t *bytes = window_at(window, span.offset + done, size, error);
+        if (!bytes || !file_write(file->made.file, bytes, size, error))
+            return fail_in_root(outlet, error);
+        file->size += size;
+    }
+    return true;
+}
+
+bool outlet_amend(struct outlet *outlet, struct outlet_file *file, const void *bytes, size_t size,
+                  struct error *error) {
+    return ((lseek(file->made.file, 0, SEEK_SET) == 0 || file_fail(error)) &&
+            file_write(file->made.file, bytes, size, error)) ||
+           fail_in_root(outlet, error);
+}
+
+bool outlet_copy(struct outlet *outlet, const struct outlet_file *file, struct outlet_file *copy,
+                 struct error *error) {
+    struct file_window reader;
+    file_window_open(&reader, file->made.file);
+    if (outlet_begin(outlet, copy, error) &&
+        outlet_append(outlet, copy, &reader.window, (struct span){0, file->size}, error))
+        return true;
+    outlet_end(copy);
+    return false;
+}
+
+static bool link_below(const struct outlet *outlet, struct outlet_file *file, char *path) {
+    if (new_file_link(&file->made, path))
+        return true;
+    if (errno != ENOENT)
+        return false;
+    const int failure = make_parents(outlet->folder, path);
+    errno = failure;
+    return !failure && new_file_link(&file->made, path);
+}
+
+bool outlet_name(struct outlet *outlet, struct outlet_file *file, char *path, struct error *error) {
+    if (!outlet_has_room(outlet, file->size, error))
+        return false;
+    bool ok = link_below(outlet, file, path);
+    /* It has as many links as a file can have, or the user has removed all that it had. */
+    if (!ok && (errno == EMLINK || errno == ENOENT)) {
+        struct outlet_file copy;
+        if (!outlet_copy(outlet, file, &copy, error))
+            return false;
+        outlet_end(file);
+        *file = copy;
+        ok = link_below(outlet, file, path);
+    }
+    if (!ok && (errno == EEXIST || errno == ENOTDIR || errno == ENAMETOOLONG))
+        return FAIL(error, FAULT_MALFORMED, "no file can have that name: %s", strerror(errno));
+    outlet->size += ok ? file->size : 0;
+    return ok || file_fail(error) || fail_in_root(outlet, error);
+}
+
+void outlet_remove(struct outlet *outlet, const char *path, uint64_t size) {
+    if (unlinkat(outlet->folder, path, 0) == 0)
+        outlet->size -= size;
+}
+
+void outlet_end(struct outlet_file *file) {
+    if (file->is_open)
+        new_file_abandon(&file->made);
+    *file = (struct outlet_file){0};
 }

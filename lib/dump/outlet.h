@@ -1,8 +1,8 @@
 /* A new folder of files, within a limit of bytes, and perhaps of steps. Errors name the folder. */
 #pragma once
 
-#include "base/bytes.h"
-#include "base/error.h"
+#include "base/new_file.h"
+#include "base/window.h"
 
 /* Zeroed but for the first three fields, it can be opened. */
 struct outlet {
@@ -15,6 +15,7 @@ struct outlet {
     /* With `keep`, files wait in memory while they are few, as most are soon dropped. */
     struct kept_file *oldest, *newest;
     bool writes_through;
+    bool is_full; /* a file would have passed the limit */
 };
 
 /* A file's bytes in two pieces, so that a tensor's need no copy. */
@@ -37,3 +38,36 @@ bool outlet_put(struct outlet *outlet, char *path, const struct file_pieces *pie
 bool outlet_flush(struct outlet *outlet, struct error *error);
 
 void outlet_close(struct outlet *outlet);
+
+/* ---- Files that are written bit by bit, and are in no folder until they are named */
+
+struct outlet_file {
+    struct new_file made;
+    uint64_t size;
+    bool is_open;
+};
+
+bool outlet_begin(struct outlet *outlet, struct outlet_file *file, struct error *error);
+bool outlet_append(struct outlet *outlet, struct outlet_file *file, struct window *window,
+                   struct span span, struct error *error);
+
+/* Writes over the file's first bytes. */
+bool outlet_amend(struct outlet *outlet, struct outlet_file *file, const void *bytes, size_t size,
+                  struct error *error);
+
+/* Begins `copy` with the bytes of `file`. */
+bool outlet_copy(struct outlet *outlet, const struct outlet_file *file, struct outlet_file *copy,
+                 struct error *error);
+
+/* Whether that many more bytes are within the limit. After one "no", none are. */
+bool outlet_has_room(struct outlet *outlet, uint64_t size, struct error *error);
+
+/*
+ * Puts a complete file in place. Each further name is a hard link, and counts towards the limit
+ * like a copy. A path that is taken, or that cannot exist, is FAULT_MALFORMED.
+ */
+bool outlet_name(struct outlet *outlet, struct outlet_file *file, char *path, struct error *error);
+void outlet_remove(struct outlet *outlet, const char *path, uint64_t size);
+
+/* A file with no name is gone. A zeroed one may be ended too. */
+void outlet_end(struct outlet_file *file);

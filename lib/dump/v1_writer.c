@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <json-c/json.h>
-#include <limits.h>
 #include <stdio.h>
 
 #include "base/clock.h"
@@ -12,7 +11,7 @@
 
 /* The fields of an Event, and of the messages in it. */
 enum { WALL_TIME = 1, GRAPH_DEF = 4, SUMMARY = 5, LOG_MESSAGE = 6, LOG_TEXT = 2 };
-enum { VALUE = 1, TAG = 1, NODE_NAME = 7, TENSOR = 8, METADATA = 9 };
+enum { VALUE = 1, TAG = 1, NODE_NAME = 7, TENSOR = 8, METADATA = 9, TENSOR_CONTENT = 4 };
 enum { PLUGIN = 1, PLUGIN_NAME = 1, PLUGIN_CONTENT = 2 };
 
 /* These leave room for a device, and for a slot, a debug op and a time. */
@@ -31,36 +30,71 @@ bool v1_can_name(const char *node) {
     }
 }
 
+static bool encode_time(struct encoder *event, int64_t time_us) {
+    const double time = (double)time_us;
+    return encode_varint(event, FIXED64_FIELD(WALL_TIME)) &&
+           encode_bytes(event, &time, sizeof time);
+}
+
 static bool start_event(struct v1_writer *writer, struct error *error) {
     const int64_t now = wall_ns() / 1000;
     writer->time_us = MAX(writer->time_us + 1, now);
     writer->event.bytes.count = 0;
     writer->event.error = error;
-    const double time = (double)writer->time_us;
-    return encode_varint(&writer->event, FIXED64_FIELD(WALL_TIME)) &&
-           encode_bytes(&writer->event, &time, sizeof time);
+    return encode_time(&writer->event, writer->time_us);
 }
 
-/* The file is DEVICE/NAME_TIME, and holds the event and then the rest. */
-static bool write_event(struct v1_writer *writer, const char *device, const char *name,
-                        const void *rest, size_t rest_size, struct error *error) {
+/* ROOT/DEVICE/NAME_TIME, where the first two may be absent. */
+static void PRINTF_LIKE(4, 5) format_path(char path[PATH_MAX], struct v1_place place,
+                                          const char *device, const char *format, ...) {
+    char *end = place.root ? stpcpy(stpcpy(path, place.root), "/") : path;
+    const int prefix =
+        device ? snprintf(end, NAME_MAX, "_tfdbg_device_%.*s/", V1_LONGEST_DEVICE, device) : 0;
+    for (int i = 0; i + 1 < prefix; i++)
+        end[i] = (char)(end[i] == '/' ? ',' : end[i] == ':' ? '_' : end[i]);
+    end += prefix;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(end, (size_t)(path + PATH_MAX - end), format, arguments);
+    va_end(arguments);
+    end += strlen(end);
+    snprintf(end, (size_t)(path + PATH_MAX - end), "_%" PRId64, place.time_us);
+}
+
+void v1_graph_path(char path[PATH_MAX], struct v1_place place, const char *device, uint64_t hash) {
+    format_path(path, place, device, "_tfdbg_graph_hash%" PRIu64, hash);
+}
+
+void v1_run_path(char path[PATH_MAX], struct v1_place place, int64_t session_run_index) {
+    format_path(path, place, NULL, V1_RUN_PREFIX "%014" PRId64, session_run_index);
+}
+
+static void tensor_path(char path[PATH_MAX], struct v1_place place,
+                        const struct v1_tensor *tensor) {
+    format_path(path, place, tensor->device, "%s_%zu_%s", tensor->node, tensor->slot,
+                tensor->debug_op);
+}
+
+static struct v1_place own_place(const struct v1_writer *writer) {
+    return (struct v1_place){NULL, writer->time_us};
+}
+
+/* The file holds the event and then the rest. */
+static bool write_event(struct v1_writer *writer, char *path, const void *rest, size_t rest_size,
+                        struct error *error) {
     const struct file_pieces pieces = {writer->event.bytes.items, rest, writer->event.bytes.count,
                                        rest_size};
-    char path[PATH_MAX];
-    const int prefix = device ? snprintf(path, NAME_MAX, "_tfdbg_device_%.200s/", device) : 0;
-    for (int i = 0; i + 1 < prefix; i++)
-        path[i] = (char)(path[i] == '/' ? ',' : path[i] == ':' ? '_' : path[i]);
-    snprintf(path + prefix, sizeof path - (size_t)prefix, "%s_%" PRId64, name, writer->time_us);
     return outlet_put(&writer->outlet, path, &pieces, error);
 }
 
 bool v1_write_graph(struct v1_writer *writer, const char *device, const void *graph_def,
                     size_t size, struct error *error) {
-    char name[64];
-    snprintf(name, sizeof name, "_tfdbg_graph_hash%" PRIu64, hash_bytes(graph_def, size, 0));
-    return start_event(writer, error) && encode_varint(&writer->event, BYTES_FIELD(GRAPH_DEF)) &&
-           encode_varint(&writer->event, size) &&
-           write_event(writer, device, name, graph_def, size, error);
+    char path[PATH_MAX];
+    if (!start_event(writer, error))
+        return false;
+    v1_graph_path(path, own_place(writer), device, hash_bytes(graph_def, size, 0));
+    return encode_varint(&writer->event, BYTES_FIELD(GRAPH_DEF)) &&
+           encode_varint(&writer->event, size) && write_event(writer, path, graph_def, size, error);
 }
 
 /* These two take their value, and the object stays NULL after a failure. */
@@ -95,12 +129,11 @@ static struct json_object *list_of(const char *const *names, size_t count) {
 }
 
 bool v1_write_run(struct v1_writer *writer, const struct v1_run *run, struct error *error) {
-    char name[96];
+    char path[PATH_MAX];
     size_t start;
     if (run->step >= V1_MOST_STEPS)
         return FAIL(error, FAULT_FATAL, "%s: a dump has at most %d steps", writer->outlet.root,
                     V1_MOST_STEPS);
-    snprintf(name, sizeof name, V1_RUN_PREFIX "%014" PRId64 V1_OWN_STEP_MARK, run->step);
     outlet_start_step(&writer->outlet, run->step);
     if (!start_event(writer, error) || !encode_open(&writer->event, LOG_MESSAGE, &start))
         return false;
@@ -114,7 +147,9 @@ bool v1_write_run(struct v1_writer *writer, const struct v1_run *run, struct err
     if (!encode_json(&writer->event, LOG_TEXT, object))
         return false;
     encode_close(&writer->event, start);
-    return write_event(writer, NULL, name, NULL, 0, error);
+    format_path(path, own_place(writer), NULL, V1_RUN_PREFIX "%014" PRId64 V1_OWN_STEP_MARK,
+                run->step);
+    return write_event(writer, path, NULL, 0, error);
 }
 
 static bool encode_metadata(struct encoder *event, const struct v1_tensor *tensor) {
@@ -134,25 +169,84 @@ static bool encode_metadata(struct encoder *event, const struct v1_tensor *tenso
     return true;
 }
 
+/* Leaves three fields open. */
+static bool encode_tensor_head(struct encoder *event, const struct v1_tensor *tensor,
+                               size_t starts[3]) {
+    char key[PATH_MAX];
+    snprintf(key, sizeof key, "%s:%zu:%s", tensor->node, tensor->slot, tensor->debug_op);
+    return encode_open(event, SUMMARY, &starts[0]) && encode_open(event, VALUE, &starts[1]) &&
+           encode_field(event, TAG, tensor->node, strlen(tensor->node)) &&
+           encode_field(event, NODE_NAME, key, strlen(key)) && encode_metadata(event, tensor) &&
+           encode_open(event, TENSOR, &starts[2]) &&
+           encode_bytes(event, tensor->head, tensor->head_size);
+}
+
+bool v1_check_size(uint64_t size, struct error *error) {
+    return size <= INT32_MAX ||
+           FAIL(error, FAULT_MALFORMED, "a file of a dump holds at most 2 GiB");
+}
+
 bool v1_write_tensor(struct v1_writer *writer, const struct v1_tensor *tensor,
                      struct error *error) {
     struct encoder *event = &writer->event;
-    char key[PATH_MAX], name[PATH_MAX];
+    char path[PATH_MAX];
     size_t starts[3];
-    snprintf(key, sizeof key, "%s:%zu:%s", tensor->node, tensor->slot, tensor->debug_op);
-    snprintf(name, sizeof name, "%s_%zu_%s", tensor->node, tensor->slot, tensor->debug_op);
-    if (!start_event(writer, error) || !encode_open(event, SUMMARY, &starts[0]) ||
-        !encode_open(event, VALUE, &starts[1]) ||
-        !encode_field(event, TAG, tensor->node, strlen(tensor->node)) ||
-        !encode_field(event, NODE_NAME, key, strlen(key)) || !encode_metadata(event, tensor) ||
-        !encode_open(event, TENSOR, &starts[2]) ||
-        !encode_bytes(event, tensor->head, tensor->head_size))
+    if (!start_event(writer, error) || !encode_tensor_head(event, tensor, starts) ||
+        !v1_check_size(event->bytes.count + tensor->rest_size, error))
         return false;
-    if (tensor->rest_size > INT32_MAX - event->bytes.count)
-        return FAIL(error, FAULT_MALFORMED, "a file of a dump holds at most 2 GiB");
     for (size_t i = 0; i < COUNT_OF(starts); i++)
         encode_close_before(event, starts[i], tensor->rest_size);
-    return write_event(writer, tensor->device, name, tensor->rest, tensor->rest_size, error);
+    tensor_path(path, own_place(writer), tensor);
+    return write_event(writer, path, tensor->rest, tensor->rest_size, error);
+}
+
+static bool begin_file(struct v1_writer *writer, struct v1_draft *draft, struct error *error) {
+    struct window head = {draft->head.bytes.items, .size = draft->head.bytes.count};
+    return outlet_begin(&writer->outlet, &draft->file, error) &&
+           outlet_append(&writer->outlet, &draft->file, &head, (struct span){0, head.size}, error);
+}
+
+bool v1_begin_graph(struct v1_writer *writer, struct v1_draft *draft, int64_t time_us,
+                    struct error *error) {
+    *draft = (struct v1_draft){.head.error = error, .open_count = 1};
+    return encode_time(&draft->head, time_us) &&
+           encode_open(&draft->head, GRAPH_DEF, draft->starts) && begin_file(writer, draft, error);
+}
+
+bool v1_begin_tensor(struct v1_writer *writer, struct v1_draft *draft, int64_t time_us,
+                     const struct v1_tensor *tensor, bool takes_content, struct error *error) {
+    *draft = (struct v1_draft){.head.error = error, .open_count = takes_content ? 4 : 3};
+    return encode_time(&draft->head, time_us) &&
+           encode_tensor_head(&draft->head, tensor, draft->starts) &&
+           (!takes_content || encode_open(&draft->head, TENSOR_CONTENT, &draft->starts[3])) &&
+           begin_file(writer, draft, error);
+}
+
+bool v1_finish(struct v1_writer *writer, struct v1_draft *draft, struct error *error) {
+    struct encoder *head = &draft->head;
+    for (size_t i = 0; i < draft->open_count; i++)
+        encode_close_before(head, draft->starts[i], draft->file.size - head->bytes.count);
+    return outlet_amend(&writer->outlet, &draft->file, head->bytes.items, head->bytes.count, error);
+}
+
+void v1_draft_release(struct v1_draft *draft) {
+    outlet_end(&draft->file);
+    free(draft->head.bytes.items);
+    *draft = (struct v1_draft){0};
+}
+
+bool v1_name_tensor(struct v1_writer *writer, struct outlet_file *file, struct v1_place place,
+                    const struct v1_tensor *tensor, struct error *error) {
+    char path[PATH_MAX];
+    tensor_path(path, place, tensor);
+    if (outlet_name(&writer->outlet, file, path, error))
+        return true;
+    if (error->fault == FAULT_FATAL)
+        return false;
+    /* A coarse clock gives turns of a loop one time. The suffix keeps them in order. */
+    const size_t size = strlen(path);
+    snprintf(path + size, sizeof path - size, "-%" PRIu32, ++writer->collisions);
+    return outlet_name(&writer->outlet, file, path, error);
 }
 
 void v1_writer_close(struct v1_writer *writer) {
