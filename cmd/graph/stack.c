@@ -70,6 +70,9 @@ void print_stacks(struct table *table, const struct program *program,
     }
     const struct vertex *first = chosen->list.items[0];
     if (!printed)
-        trouble("%s: no stack is recorded for '%s'%s", program->input->path, first->node->name,
-                first->part->is_traced ? "" : "; only a dump by enable_dump_debug_info has stacks");
+        trouble(
+            "%s: no stack is recorded for '%s'%s", program->input->path, first->node->name,
+            first->part->is_traced
+                ? ""
+                : "; stacks come only from enable_dump_debug_info, or from a TensorBoardDebugWrapperSession through tfdump-serve");
 }

@@ -7,15 +7,19 @@
 #include "base/map.h"
 #include "base/text.h"
 
+/* What a dump holds of a frame's text. */
+enum text_form { TEXT_SOURCE_FILE, TEXT_DEBUGGED_SOURCE_FILE, TEXT_OF_LINE };
+
 /* A line of a program. */
 struct frame {
     const char *file; /* NULL if the dump lost it */
     const char *function;
     int32_t line;
     bool is_users; /* outside Python, TensorFlow and every other installed package */
-    /* Where the dump holds the file's text, as a SourceFile message; empty if it does not. */
+    /* Where the dump holds its text: a message with all the file's lines, or just this one. */
+    uint8_t text_form; /* enum text_form */
     uint32_t member;
-    struct span text;
+    struct span text; /* empty if it does not */
 };
 
 /* Whether it is in one of TensorFlow's gradient functions, which are named like _LogGrad. */
@@ -33,6 +37,7 @@ struct edge {
 /* A debug op that the dump's graph had on one of a node's outputs. */
 struct watch {
     const struct watch *next;
+    const char *debug_op;
     int32_t slot;
     bool muted; /* it writes nothing while the tensor is healthy */
 };
@@ -45,10 +50,11 @@ struct node {
     size_t input_count, control_count;
     const struct node *sender; /* the _Send of a _Recv */
     const struct watch *watches;
-    uint32_t position; /* among its graph's nodes */
+    const struct watch *gates; /* the watches that write only while a debug server asks them to */
+    uint32_t position;         /* among its graph's nodes */
     /* Its attributes, if a model loaded them. The inputs there may name the debugger's nodes. */
     const struct Pb__NodeDef *definition;
-    /* Only tfdbg2 tells these. */
+    /* Only tfdbg2 tells these, and for the first three the tracebacks that tfdump-serve keeps. */
     const struct frame *source; /* the user's innermost frame */
     const struct frame **stack; /* outermost first, without those that the dump lost */
     size_t stack_size;

@@ -6,7 +6,8 @@
 struct pending_link {
     char *tensor_name;
     struct node *receiver;
-    bool muted;
+    const char *debug_op;
+    bool muted, gated;
 };
 
 /* Where a NodeDef's fields lie. */
@@ -17,7 +18,7 @@ struct node_def {
 /* The attributes of debug, _Send and _Recv nodes that shape the graph. */
 struct link_attrs {
     char *tensor_name;
-    bool muted, client_terminated;
+    bool muted, gated, client_terminated;
 };
 
 static bool read_flag(struct wire value, bool *flag) {
@@ -37,6 +38,8 @@ static bool read_attr(struct wire entry, struct link_attrs *attrs, struct arena 
     const struct wire attr = wire_over(entry.window, value, entry.error);
     if (text_is(name, "mute_if_healthy"))
         return read_flag(attr, &attrs->muted);
+    if (text_is(name, "gated_grpc"))
+        return read_flag(attr, &attrs->gated);
     if (text_is(name, "client_terminated"))
         return read_flag(attr, &attrs->client_terminated);
     if (!text_is(name, "tensor_name"))
@@ -56,11 +59,12 @@ static bool read_link_attrs(struct wire node, struct link_attrs *attrs, struct a
     return !node.failed;
 }
 
-static bool add_watch(struct graph_builder *builder, struct wire node) {
+static bool add_watch(struct graph_builder *builder, struct wire node, struct span op) {
     struct link_attrs attrs;
-    if (!read_link_attrs(node, &attrs, &builder->scratch))
+    const char *debug_op = window_name(node.window, op, &builder->graph->arena, node.error);
+    if (!debug_op || !read_link_attrs(node, &attrs, &builder->scratch))
         return false;
-    const struct pending_link watch = {.tensor_name = attrs.tensor_name, .muted = attrs.muted};
+    const struct pending_link watch = {attrs.tensor_name, NULL, debug_op, attrs.muted, attrs.gated};
     return !attrs.tensor_name || ARRAY_PUSH(builder->watches, watch, node.error);
 }
 
@@ -133,7 +137,7 @@ static bool add_node(struct graph_builder *builder, struct wire wire) {
     if (!name)
         return false;
     if (starts_with(name, "__dbg_"))
-        return add_watch(builder, wire);
+        return add_watch(builder, wire, def.op);
     if (starts_with(name, "__copy_") && builder->inputs.count)
         return add_copy(builder, wire, name);
     const struct node *known = graph_find(builder->graph, name);
@@ -222,15 +226,17 @@ static bool link_nodes(struct graph_builder *builder, struct error *error) {
         link->receiver->sender = map_get_text(&builder->senders, link->tensor_name);
     }
     for (size_t i = 0; i < builder->watches.count; i++) {
-        const struct edge watched = edge_from_name(builder->watches.items[i].tensor_name);
+        const struct pending_link *link = &builder->watches.items[i];
+        const struct edge watched = edge_from_name(link->tensor_name);
         struct node *node = graph_find(graph, watched.node);
         if (!node)
             continue;
         struct watch *watch = ARENA_NEW(&graph->arena, struct watch, error);
         if (!watch)
             return false;
-        *watch = (struct watch){node->watches, watched.slot, builder->watches.items[i].muted};
-        node->watches = watch;
+        const struct watch **list = link->gated ? &node->gates : &node->watches;
+        *watch = (struct watch){*list, link->debug_op, watched.slot, link->muted};
+        *list = watch;
     }
     return true;
 }

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "dump/tracebacks.h"
 #include "pack/arrange.h"
 #include "pack/partial.h"
 #include "pack/rewrite.h"
@@ -191,15 +192,21 @@ static bool measure_files(struct pack_plan *plan, struct error *error) {
 
 static bool strip_sources(struct pack_plan *plan, struct error *error) {
     static const char *const names[] = {"tfdbg_events.*.source_files", NULL};
+    struct map stripped = {0};
+    bool ok = true;
     plan->index.flags |= PACK_LACKS_SOURCE;
-    for (size_t i = 0; i < plan->files.count; i++) {
+    for (size_t i = 0; ok && i < plan->files.count; i++) {
         struct planned_file *file = plan->files.items[i];
-        if (file->member != NO_MEMBER_BEHIND &&
-            matches_one_of(plan->dump->store->members.items[file->member].name, names) &&
-            !rewrite_source_files(plan, file, error))
-            return false;
+        if (file->member == NO_MEMBER_BEHIND)
+            continue;
+        const char *name = plan->dump->store->members.items[file->member].name;
+        if (matches_one_of(name, names))
+            ok = rewrite_source_files(plan, file, error);
+        else if (starts_with(name, TRACEBACKS_PREFIX) || starts_with(name, SOURCE_FILES_PREFIX))
+            ok = rewrite_served_source(plan, file, &stripped, error);
     }
-    return true;
+    map_release(&stripped);
+    return ok;
 }
 
 bool pack_plan_make(struct pack_plan *plan, struct error *error) {

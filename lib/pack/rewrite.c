@@ -1,6 +1,7 @@
 #include "pack/rewrite.h"
 
 #include "dump/payload.h"
+#include "dump/tracebacks.h"
 #include "pack/splice.h"
 
 /* The fields of a DebugEvent, and of the messages in it. */
@@ -149,4 +150,37 @@ bool rewrite_source_files(struct pack_plan *plan, struct planned_file *file, str
              strip_chunk(&rewriter, &dump->workspaces->chunk);
     free(rewriter.dropped.items);
     return splice_finish(&rewriter.splice, file, ok);
+}
+
+/* What cannot be parsed may hold text anywhere, so none of it stays. */
+static struct piece *strip_tracebacks(struct pack_plan *plan, const struct planned_file *file,
+                                      struct error *error) {
+    struct member_reader *reader = &plan->dump->workspaces->reader;
+    struct encoder copy = {.error = error};
+    struct piece *piece = ARENA_NEW(&plan->arena, struct piece, error);
+    bool ok =
+        piece && member_open(reader, file->member, error) &&
+        tracebacks_strip(wire_over(&reader->window, (struct span){0, file->size}, error), &copy);
+    if (ok && copy.bytes.count) {
+        *piece = (struct piece){
+            (uint8_t *)arena_copy(&plan->arena, copy.bytes.items, copy.bytes.count, error),
+            .size = copy.bytes.count, .homes = IN_TAR};
+        ok = piece->literal != NULL;
+    }
+    free(copy.bytes.items);
+    return ok || error->fault != FAULT_FATAL ? piece : NULL;
+}
+
+bool rewrite_served_source(struct pack_plan *plan, struct planned_file *file, struct map *stripped,
+                           struct error *error) {
+    const char *name = plan->dump->store->members.items[file->member].name;
+    struct piece nothing = {0}, *piece = &nothing;
+    if (starts_with(name, TRACEBACKS_PREFIX)) {
+        piece = map_get_text(stripped, name);
+        piece = piece ? piece : strip_tracebacks(plan, file, error);
+        if (!piece || !map_put_text(stripped, name, piece, error))
+            return false;
+    }
+    file->is_rewritten = true;
+    return plan_pieces(plan, file, piece, piece->size > 0, error);
 }

@@ -1,4 +1,4 @@
-/* Plans tfdbg2 files that differ from the dump's: some of its records, or no source text. */
+/* Plans files that differ from the dump's: some of its records, or no source text. */
 #pragma once
 
 #include "pack/choice.h"
@@ -16,3 +16,7 @@ bool rewrite_records(struct pack_plan *plan, struct planned_file *file,
 
 /* Keeps each file's path, which its frames need. */
 bool rewrite_source_files(struct pack_plan *plan, struct planned_file *file, struct error *error);
+
+/* For tfdump-serve's tracebacks and source files. `stripped` remembers those done, by name. */
+bool rewrite_served_source(struct pack_plan *plan, struct planned_file *file, struct map *stripped,
+                           struct error *error);

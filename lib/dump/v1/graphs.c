@@ -7,6 +7,7 @@ void v1_graph_set_release(struct v1_graph_set *set) {
         graph_free(set->graphs.items[i]);
     free(set->graphs.items);
     map_release(&set->by_fingerprint);
+    v1_annex_release(&set->annex);
 }
 
 static bool put_by_hash(struct map *map, uint64_t hash, struct graph *graph, struct error *error) {
@@ -14,12 +15,17 @@ static bool put_by_hash(struct map *map, uint64_t hash, struct graph *graph, str
     return key && map_put(map, key, sizeof hash, graph, error);
 }
 
-static struct graph *finish(struct v1_graph_set *set, struct graph_builder *builder,
+static struct graph *finish(struct v1_graphs *graphs, struct graph_builder *builder,
                             struct error *error) {
+    struct v1_graph_set *set = graphs->set;
+    struct v1_root_annex annex;
     struct graph *graph = graph_builder_finish(builder, error);
-    if (!graph)
+    if (!graph || !v1_annex_of(&set->annex, graphs->dump, graphs->root->folder, &annex, error)) {
+        graph_free(graph);
         return NULL;
-    const uint64_t fingerprint = graph_fingerprint(graph);
+    }
+    v1_annex_apply(&annex, graph, 0);
+    const uint64_t fingerprint = graph_fingerprint(graph) + (uintptr_t)annex.tracebacks;
     struct graph *known = map_get(&set->by_fingerprint, &fingerprint, sizeof fingerprint);
     if (known || !ARRAY_PUSH(set->graphs, graph, error)) {
         graph_free(graph);
@@ -39,16 +45,26 @@ static bool add_file(struct dump *dump, struct graph_builder *builder, uint32_t 
            graph_builder_add(builder, &event);
 }
 
-bool v1_add_to_model(struct dump *dump, const struct v1_layout *layout, struct model *model,
-                     struct error *error) {
+static bool add_file_to_model(struct dump *dump, uint32_t member, const struct v1_root_annex *annex,
+                              struct model *model, struct error *error) {
+    const size_t known = model->builder.graph ? model->builder.graph->nodes.count : 0;
+    struct wire event;
+    const bool ok = v1_event_open(&dump->workspaces->reader, member, &event, error) &&
+                    model_add(model, event, MODEL_EVENT);
+    if (model->builder.graph)
+        v1_annex_apply(annex, model->builder.graph, known);
+    return ok || dump_add_problem(dump, dump_damage(dump, member, &dump->arena, error), error);
+}
+
+bool v1_add_to_model(struct dump *dump, const struct v1_layout *layout, struct v1_graph_set *set,
+                     struct model *model, struct error *error) {
     for (size_t i = 0; i < layout->files.count; i++) {
         const struct v1_file *file = &layout->files.items[i];
-        struct wire event;
-        if (file->type != V1_GRAPH ||
-            (v1_event_open(&dump->workspaces->reader, file->member, &event, error) &&
-             model_add(model, event, MODEL_EVENT)))
-            continue;
-        if (!dump_add_problem(dump, dump_damage(dump, file->member, &dump->arena, error), error))
+        const uint32_t root = v1_folder_of(layout, dump->store, file->member)->root;
+        struct v1_root_annex annex;
+        if (file->type == V1_GRAPH &&
+            !(v1_annex_of(&set->annex, dump, layout->roots.items[root].folder, &annex, error) &&
+              add_file_to_model(dump, file->member, &annex, model, error)))
             return false;
     }
     return true;
@@ -62,7 +78,7 @@ bool v1_graphs_add(struct v1_graphs *graphs, uint32_t member, struct error *erro
 }
 
 static struct graph *finish_unused(struct v1_graphs *graphs, struct error *error) {
-    struct graph *graph = finish(graphs->set, graphs->unused, error);
+    struct graph *graph = finish(graphs, graphs->unused, error);
     free(graphs->unused);
     graphs->unused = NULL;
     return graph;
@@ -86,7 +102,7 @@ bool v1_graphs_all(struct v1_graphs *graphs, const struct graph **graph, struct 
         for (size_t i = 0; ok && i < graphs->root->graphs.count; i++)
             ok = add_file(graphs->dump, &builder, graphs->root->graphs.items[i], error) ||
                  error->fault != FAULT_FATAL;
-        graphs->all = finish(graphs->set, &builder, error);
+        graphs->all = finish(graphs, &builder, error);
         if (!ok || !graphs->all)
             return false;
     }

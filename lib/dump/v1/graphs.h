@@ -5,21 +5,22 @@
  */
 #pragma once
 
-#include "dump/v1/layout.h"
+#include "dump/v1/annex.h"
 #include "graph/model.h"
 
 /* The distinct graphs of a dump. A folder of runs repeats one graph thousands of times. */
 struct v1_graph_set {
     ARRAY(struct graph *) graphs;
     struct map by_fingerprint;
+    struct v1_annex annex;
     bool has_odd_names; /* that a path cannot keep */
 };
 
 void v1_graph_set_release(struct v1_graph_set *set);
 
 /* Adds every root's graphs to a model. Damage goes to the dump's problems. */
-bool v1_add_to_model(struct dump *dump, const struct v1_layout *layout, struct model *model,
-                     struct error *error);
+bool v1_add_to_model(struct dump *dump, const struct v1_layout *layout, struct v1_graph_set *set,
+                     struct model *model, struct error *error);
 
 /* One root's graphs, as its files are taken in order. Zeroed but for the first three fields. */
 struct v1_graphs {

@@ -89,6 +89,7 @@ static void *make_site(struct catalog *catalog, const void *context, struct erro
     site->graph = recipe->key->graph;
     site->node = node;
     site->op = node ? node->op : NULL;
+    site->source = node ? node->source : NULL;
     site->device = recipe->device || !node ? recipe->device : node->device;
     site->debug_op = arena_string(&catalog->arena, recipe->watch->debug_op, error);
     return site->debug_op && catalog_join_track(catalog, site, 0, error) ? site : NULL;
@@ -374,7 +375,8 @@ static bool reload(struct source *source, struct workspace *workspace, struct re
 }
 
 static bool add_to_model(struct source *source, struct model *model, struct error *error) {
-    return v1_add_to_model(source->dump, &((struct v1_source *)source)->layout, model, error);
+    struct v1_source *v1 = (struct v1_source *)source;
+    return v1_add_to_model(source->dump, &v1->layout, &v1->graph_set, model, error);
 }
 
 static void free_source(struct source *source) {
