@@ -39,8 +39,11 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 LIB_SOURCES := $(wildcard lib/*.c lib/*/*.c lib/*/*/*.c)
 CMD_SOURCES := $(wildcard cmd/*.c cmd/*/*.c)
 UNIT_SOURCES := $(wildcard tests/unit/*.c)
+REPLAY_SOURCES := $(wildcard tests/replay/*.c)
 PROTO_SOURCES := $(patsubst proto/%.proto,$(BUILD)/proto/%.pb-c.c,$(wildcard proto/*.proto))
-LIB_OBJECTS := $(call objects,$(LIB_SOURCES)) $(PROTO_SOURCES:.c=.o)
+# The server is no part of the installed libraries, whose users then need no nghttp2.
+SERVER_OBJECTS := $(call objects,$(wildcard lib/grpc/*.c))
+LIB_OBJECTS := $(filter-out $(SERVER_OBJECTS),$(call objects,$(LIB_SOURCES))) $(PROTO_SOURCES:.c=.o)
 PROGRAMS := $(BUILD)/bin/tfdump $(COMMANDS:%=$(BUILD)/bin/tfdump-%)
 # The commands and unit tests use the layers' own headers, so they link these.
 INTERNALS := $(BUILD)/obj/cli.a $(BUILD)/obj/lib.a
@@ -58,8 +61,8 @@ programs: $(PROGRAMS)
 
 BUILD_PACKAGES := build-essential pkg-config protobuf-c-compiler libprotobuf-c-dev libpcre2-dev \
     libjson-c-dev libxxhash-dev nettle-dev libarchive-dev libzstd-dev liblzma-dev libbz2-dev \
-    zlib1g-dev libopenblas-pthread-dev libedit-dev
-TEST_PACKAGES := bats jq bsdutils mandoc zsh fish zstd xz-utils bzip2 zip time
+    zlib1g-dev libopenblas-pthread-dev libedit-dev libnghttp2-dev
+TEST_PACKAGES := bats jq bsdutils mandoc zsh fish zstd xz-utils bzip2 zip time iproute2
 SUDO = $(if $(filter 0,$(shell id -u)),,sudo)
 
 define install_missing
@@ -106,7 +109,7 @@ $(call objects,$(wildcard lib/dump/v?/*.c lib/graph/*.c lib/engine/*.c lib/engin
     lib/tfdump_model.c cmd/graph.c cmd/graph/*.c cmd/run.c cmd/run/*.c)) \
     $(PROTO_SOURCES:.c=.o): $(PROTO_SOURCES:.c=.h)
 
-$(BUILD)/obj/lib.a: $(LIB_OBJECTS)
+$(BUILD)/obj/lib.a: $(LIB_OBJECTS) $(SERVER_OBJECTS)
 $(BUILD)/obj/cli.a: $(call objects,$(wildcard cmd/cli/*.c))
 $(INTERNALS):
 	@$(RM) $@ && $(AR) rcs $@ $^
@@ -118,7 +121,9 @@ $(BUILD)/tests/unit: $(call objects,$(UNIT_SOURCES)) $(INTERNALS)
 $(BUILD)/tests/bare_read: $(BUILD)/obj/tests/bench/bare_read.o
 $(BUILD)/tests/unit: private LIBS := $(ENGINE_LIBS) $(LIBS)
 $(BUILD)/bin/tfdump-run: private LIBS := -ledit -ltinfo -lbsd $(ENGINE_LIBS) $(LIBS)
-$(PROGRAMS) $(BUILD)/tests/unit $(BUILD)/tests/bare_read:
+$(BUILD)/tests/replay: $(call objects,$(REPLAY_SOURCES)) $(INTERNALS)
+$(BUILD)/bin/tfdump-serve $(BUILD)/tests/replay: private LIBS := -lnghttp2 $(LIBS)
+$(PROGRAMS) $(BUILD)/tests/unit $(BUILD)/tests/bare_read $(BUILD)/tests/replay:
 	@mkdir -p $(@D)
 	@echo "  LD $@"
 	@$(LINK) $(STATIC) $^ $(LIBS) -o $@
@@ -145,7 +150,7 @@ $(BUILD)/lib/tfdump.pc: lib/tfdump.pc.in lib/tfdump.h
 	@mkdir -p $(@D)
 	@$(FILL_IN) $< >$@
 
--include $(patsubst %.o,%.d,$(call objects,$(LIB_SOURCES) $(CMD_SOURCES) $(UNIT_SOURCES)))
+-include $(patsubst %.o,%.d,$(call objects,$(LIB_SOURCES) $(CMD_SOURCES) $(UNIT_SOURCES) $(REPLAY_SOURCES)))
 
 # ---- Trying and testing
 
@@ -159,7 +164,7 @@ test-plain: all run-tests
 test-sanitize: | $(AFTER_SETUP)
 	@$(MAKE) --no-print-directory $(SANITIZE) BATS_FLAGS='--filter-tags !release' run-tests
 
-run-tests: programs $(BUILD)/tests/unit | $(filter all,$(if $(STATIC),all))
+run-tests: programs $(BUILD)/tests/unit $(BUILD)/tests/replay | $(filter all,$(if $(STATIC),all))
 	$(BUILD)/tests/unit
 	TFDUMP_BUILD=$(abspath $(BUILD)) bats $(BATS_FLAGS) tests
 

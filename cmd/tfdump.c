@@ -22,6 +22,7 @@ static const struct {
     {"unpack", "restore the files of a pack"},
     {"run", "execute a model without TensorFlow, and dump it"},
     {"prof", "show where a traced step spent its time and memory"},
+    {"serve", "receive the tensors of a running job over gRPC"},
 };
 
 static int show_help(void) {
