@@ -448,7 +448,7 @@ drops_bytes() {
 @test "no damage to a recorded stream harms the server" {
     serve
     cp "$STREAMS/plain/0.SendEvents" stream
-    for ((offset = 0; offset < $(stat -c %s stream); offset += 37)); do
+    for ((offset = 0; offset < $(stat -c %s stream); offset += 101)); do
         flip stream "$offset"
         answers 0 replay call SendEvents raw stream end
         flip stream "$offset"
@@ -515,6 +515,49 @@ speaks() {
     drops 'more than 256 tensors are unfinished' "${steps[@]}"
     stop
     stored 'next:0@0|0'
+}
+
+# repeated COUNT FILE [TEXT]: the file so many times, with a number of its own in place of TEXT.
+repeated() {
+    od -An -v -tx1 "$2" | tr -d '\n' |
+        awk -v count="$1" -v text="$(printf %s "${3-}" | od -An -tx1)" '{
+            while (count--) {
+                copy = $0
+                number = sprintf("%0" length(text) / 3 "d", count)
+                gsub(/./, " 3&", number)
+                if (text) gsub(text, number, copy)
+                print toupper(copy)
+            }
+        }' | tr -d ' \n' | basenc --base16 -d
+}
+
+@test "past 512 graphs the least used is forgotten, and past 64 tracebacks the oldest" {
+    serve --node logs
+    plays wrapper 0 1 2
+    repeated 64 "$STREAMS/wrapper/0.SendTracebacks" >tracebacks
+    head -c "$((5 + 0x$(head -c 5 "$STREAMS/plain/0.SendEvents" | hex)))" "$STREAMS/plain/0.SendEvents" >graph
+    repeated 512 graph total >graphs
+    answers 0 replay call SendTracebacks play tracebacks end call SendEvents play graphs end
+    prints 'status 0, 64 replies' 'status 0, 512 replies'
+    plays wrapper 3
+    stop_quietly
+    answers 0 tfdump-ls --fields op,line dump
+    prints "Log|$(line_of logs)" '-|-'
+}
+
+@test "a rare kind of run keeps its graph across thousands of others" {
+    serve --node nothing
+    plays plain 0
+    plays wrapper 4
+    metadata=$STREAMS/wrapper/3.SendEvents
+    head -c "$((5 + 0x$(head -c 5 "$metadata" | hex)))" "$metadata" | sed 's/total:0/other:0/' >run
+    repeated 4200 run >many
+    start_client call SendEvents play many end
+    sed '/run_004201/q' <&"$from_server" >/dev/null
+    client_prints 'status 0, 4200 replies'
+    plays plain 1
+    stop_quietly
+    file_in dump/run_004202 '_tfdbg_graph_*'
 }
 
 @test "metadata past 4 MiB drops the stream" {

@@ -110,8 +110,7 @@ resume_client() {
 
 # bytes FILE HEX
 bytes() {
-    # shellcheck disable=SC2001 # Before 5.2, Bash has no & in a replacement.
-    printf '%b' "$(sed 's/../\\x&/g' <<<"$2")" >"$1"
+    printf %s "${2^^}" | basenc --base16 -d >"$1"
 }
 
 # stored LINE...: the ref and step of each record in "dump".

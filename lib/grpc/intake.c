@@ -206,7 +206,7 @@ static bool take_tensor(struct intake *intake, struct feed *feed, const struct e
     struct arrival arrival = {.event = event};
     if (!place(intake, feed, &arrival))
         return false;
-    passage->may_be_gated = arrival.is_gated || (arrival.root->is_resumed && !arrival.site.op);
+    passage->may_be_gated = arrival.is_gated || (arrival.root->lost_graph && !arrival.site.op);
     bool is_kept = !event->index && is_wanted(intake, &arrival, passage);
     if (event->count > 1) {
         if (is_kept && may_fit(intake, event) && !assembly_begin(assembly, &intake->writer, event))

@@ -25,25 +25,27 @@ static struct graph *read_graph(const struct outlet_file *file, struct error *er
     return NULL;
 }
 
-static void move_to_end(struct partitions *partitions, size_t place) {
-    struct partition **items = partitions->list.items, *moved = items[place];
-    memmove(items + place, items + place + 1,
-            (partitions->list.count - place - 1) * sizeof(struct partition *));
-    items[partitions->list.count - 1] = moved;
+static void take_out(struct partitions *partitions, size_t place) {
+    for (partitions->list.count--; place < partitions->list.count; place++)
+        partitions->list.items[place] = partitions->list.items[place + 1];
 }
 
 void partitions_touch(struct partitions *partitions, struct partition *partition) {
     size_t place = partitions->list.count - 1;
     while (partitions->list.items[place] != partition)
         place--;
-    move_to_end(partitions, place);
+    take_out(partitions, place);
+    partitions->list.items[partitions->list.count++] = partition;
 }
 
-static void forget_oldest(struct partitions *partitions) {
-    move_to_end(partitions, 0);
-    struct partition *oldest = partitions->list.items[--partitions->list.count];
-    partitions->node_count -= oldest->graph->nodes.count;
-    free_partition(oldest);
+static void make_room(struct partitions *partitions) {
+    while (partitions->list.count &&
+           (partitions->list.count == MOST_PARTITIONS || partitions->node_count > MOST_NODES)) {
+        struct partition *oldest = partitions->list.items[0];
+        take_out(partitions, 0);
+        partitions->node_count -= oldest->graph->nodes.count;
+        free_partition(oldest);
+    }
 }
 
 struct partition *partitions_add(struct partitions *partitions, const char *device, uint64_t hash,
@@ -54,8 +56,7 @@ struct partition *partitions_add(struct partitions *partitions, const char *devi
         partitions_touch(partitions, partition);
         return partition;
     }
-    while (partitions->list.count == MOST_PARTITIONS || partitions->node_count > MOST_NODES)
-        forget_oldest(partitions);
+    make_room(partitions);
     partition = malloc(sizeof *partition);
     if (!partition) {
         out_of_memory(error);

@@ -86,7 +86,7 @@ static struct root *find_predecessor(const struct roots *roots, const struct roo
 
 static bool inherit(struct roots *roots, struct root *root, struct error *error) {
     struct root *earlier = find_predecessor(roots, root);
-    root->is_resumed = !earlier || earlier->is_resumed;
+    root->lost_graph = !earlier || earlier->lost_graph;
     if (!earlier)
         return true;
     earlier->has_successor = true;
@@ -95,6 +95,7 @@ static bool inherit(struct roots *roots, struct root *root, struct error *error)
     for (size_t i = 0; i < earlier->graphs.count; i++) {
         struct partition *partition =
             partitions_find(&roots->partitions, earlier->graphs.items[i].hash);
+        root->lost_graph |= !partition;
         if (partition && !attach_graph(roots, root, partition, true, error))
             return false;
     }
@@ -180,7 +181,7 @@ struct root *roots_start(struct roots *roots, struct sender *sender, const struc
         .origin = sender->origin,
         .run = is_known ? event->run : (struct run_metadata){NULL, UNKNOWN, UNKNOWN, UNKNOWN, 0},
         .is_local = !is_known && is_local_device(event->device),
-        .is_resumed = !is_known};
+        .lost_graph = !is_known};
     root->run.path = NULL;
     snprintf(root->name, sizeof root->name, "run_%06" PRId64, root->step);
     const uint64_t size = roots->writer->outlet.size;
@@ -259,8 +260,8 @@ static struct partition *search(const struct roots *roots, const struct root *ro
         if (explains(partition = partitions_find(all, sender->unowned.items[i]), tensor))
             return partition;
     }
-    /* The graph of a session that is older than the server never came; no other will do. */
-    for (size_t i = all->list.count; !root->is_resumed && i--;) {
+    /* Where the right graph is known to be lost, one that looks like it will not do. */
+    for (size_t i = all->list.count; !root->lost_graph && i--;) {
         if (explains(all->list.items[i], tensor))
             return all->list.items[i];
     }

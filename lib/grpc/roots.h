@@ -26,7 +26,7 @@ struct root {
     size_t users;       /* streams, which keep it from being forgotten */
     bool is_local;      /* a session with no tasks */
     bool awaits_graphs; /* as the first run of a distributed session does */
-    bool is_resumed;    /* its session began before this server did */
+    bool lost_graph;    /* its graph went to an earlier server, or is forgotten */
     bool has_successor;
 };
 
