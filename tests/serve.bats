@@ -177,6 +177,19 @@ LOGS_TEXT='"logs = tf.log(halves, name=\"logs\")  # of 0 in the second run"'
     exits 1 grep -a 'tf\.log' bare.tar
 }
 
+@test "tfdump-find --follow has the line as the runs arrive" {
+    serve
+    plays wrapper 0 1 2
+    exec {found}< <(timeout "$PATIENCE" tfdump-find --follow -m 2 --node logs \
+        --fields ref,op,line dump 3>&-)
+    for _ in 1 2; do
+        plays wrapper 3
+        read -r -u "$found" _ op number
+        same "$op $number" "Log $(line_of logs)"
+    done
+    stop_quietly
+}
+
 @test "another session with the same names does not get those lines" {
     serve
     plays wrapper
