@@ -49,7 +49,7 @@ PROGRAMS := $(BUILD)/bin/tfdump $(COMMANDS:%=$(BUILD)/bin/tfdump-%)
 INTERNALS := $(BUILD)/obj/cli.a $(BUILD)/obj/lib.a
 
 .PHONY: all programs setup setup-lint setup-bench demo test test-plain test-sanitize run-tests \
-    test-tensorflow lint format bench install uninstall clean
+    test-tensorflow lint lint-python format bench install uninstall clean
 .SECONDARY:
 .DELETE_ON_ERROR:
 .SECONDEXPANSION:
@@ -108,6 +108,10 @@ $(call objects,$(wildcard lib/dump/v?/*.c lib/graph/*.c lib/engine/*.c lib/engin
     lib/trace/*.c cmd/prof.c cmd/prof/*.c \
     lib/tfdump_model.c cmd/graph.c cmd/graph/*.c cmd/run.c cmd/run/*.c)) \
     $(PROTO_SOURCES:.c=.o): $(PROTO_SOURCES:.c=.h)
+
+# The assembler takes these in, so the compiler does not list them either.
+HOOK_FILES := $(wildcard cmd/record/*.py cmd/record/*/*.py)
+$(BUILD)/obj/cmd/record/hook.o: $(HOOK_FILES)
 
 $(BUILD)/obj/lib.a: $(LIB_OBJECTS) $(SERVER_OBJECTS)
 $(BUILD)/obj/cli.a: $(call objects,$(wildcard cmd/cli/*.c))
@@ -191,7 +195,19 @@ $(BUILD)/tidy/%.ok: %.c .clang-tidy $(wildcard lib/*.h lib/*/*.h lib/*/*/*.h cmd
 	@clang-tidy --quiet $< -- -std=c11 $(INCLUDES) 2>$@.log || { cat $@.log >&2; exit 1; }
 	@touch $@
 
-lint: $$(TIDY_STAMPS) | $(AFTER_SETUP)
+# Debian has no ruff. PYTHON_LINTERS may name a folder that has both already.
+PYTHON_LINTERS ?= $(BUILD)/linters/bin
+
+$(PYTHON_LINTERS)/ruff:
+	micromamba create -y -q -p $(abspath $(@D)/..) -c conda-forge ruff=0.16 mypy=1 python=3.11
+
+# TensorFlow and numpy are not there, so their types are Any.
+lint-python: $(PYTHON_LINTERS)/ruff
+	$(PYTHON_LINTERS)/ruff check --no-cache cmd tests
+	$(PYTHON_LINTERS)/ruff format --no-cache --check cmd tests
+	$(PYTHON_LINTERS)/mypy --strict --ignore-missing-imports --cache-dir $(BUILD)/mypy $(HOOK_FILES)
+
+lint: lint-python $$(TIDY_STAMPS) | $(AFTER_SETUP)
 	@clang-format --dry-run --Werror $(C_FILES)
 	shellcheck -x $(SHELL_FILES)
 	@$(MAKE) --no-print-directory BUILD=$(BUILD)/strict VARIANT_FLAGS=-Werror programs

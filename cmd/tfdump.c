@@ -11,6 +11,7 @@
 static const struct {
     const char *name, *about;
 } commands[] = {
+    {"record", "run a Python program, and dump the step that goes wrong"},
     {"ls", "list a dump's records, with statistics or as a summary"},
     {"find", "find the records that hold a NaN or an infinity"},
     {"why", "trace them back to the op and source line to fix"},

@@ -78,7 +78,7 @@ offers() {
 }
 
 @test "tfdump completes its commands" {
-    offers 'tfdump ' 'cat diff find graph ls pack prof run serve unpack validate why'
+    offers 'tfdump ' 'cat diff find graph ls pack prof record run serve unpack validate why'
     offers 'tfdump va' validate
     offers 'tfdump help fi' find
     offers 'tfdump help find ' ''

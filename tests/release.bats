@@ -69,7 +69,7 @@ needed_libraries() {
     install_staged
     same "$(find stage ! -type d ! -path 'stage/opt/tfdump/*')" ''
     same "$(ls "$prefix/bin")" "$(ls "$BUILD/bin")"
-    for name in tfdump tfdump-{ls,find,why,diff,cat,graph,validate,pack,unpack,run,prof,serve}; do
+    for name in tfdump tfdump-{ls,find,why,diff,cat,graph,validate,pack,unpack,run,prof,serve,record}; do
         [[ -s $prefix/share/man/man1/$name.1 ]]
         [[ -s $prefix/share/bash-completion/completions/$name ]]
         [[ -s $prefix/share/fish/vendor_completions.d/$name.fish ]]

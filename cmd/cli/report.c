@@ -98,7 +98,7 @@ void die(const char *format, ...) {
 void report_problem(const struct problem *problem) {
     if (problem->severity == SEVERITY_DAMAGE)
         trouble("%s: %s", problem->file, problem->message);
-    else if (problem->severity == SEVERITY_TAIL || text_is(problem->kind, "newer_index"))
+    else if (problem->severity == SEVERITY_TAIL || starts_with(problem->kind, "newer_"))
         note("%s: warning: %s", problem->file, problem->message);
 }
 

@@ -1,5 +1,6 @@
 /* The report for a terminal, which is meant to fit one screen. */
 #include <inttypes.h>
+#include <math.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -105,7 +106,25 @@ static void print_headline(struct report *report, const struct finding *finding)
     fputs(verdict_opening(finding->verdict), report->out);
     put_text(report, record->site->op ? record->site->op : record->site->name->node);
     fprintf(report->out, " in step %" PRId64, record->step);
+    if (finding->context.layer) {
+        fputs(", layer ", report->out);
+        put_text(report, finding->context.layer);
+    }
     end_paragraph(report, NULL, ANSI_RED);
+}
+
+static void print_step_note(struct report *report, const struct step_note *note) {
+    if (!note)
+        return;
+    const bool has_epoch = note->epoch != UNKNOWN && note->batch != UNKNOWN;
+    const bool is_scaled = isfinite(note->loss_scale);
+    if (has_epoch)
+        fprintf(report->out, "epoch %" PRId64 ", batch %" PRId64 ", counting from 0%s", note->epoch,
+                note->batch, is_scaled ? "; " : "");
+    if (is_scaled)
+        fprintf(report->out, "the loss scale is %.9g", note->loss_scale);
+    if (has_epoch || is_scaled)
+        end_paragraph(report, "when", "");
 }
 
 static void print_record(struct report *report, const struct finding *finding) {
@@ -197,7 +216,7 @@ static void print_path(struct report *report, const struct finding *finding) {
 static void print_in_full(struct report *report, const struct finding *finding) {
     print_headline(report, finding);
     print_line(report, "line", finding, finding->record.site->source);
-    print_paragraph(report, "layer", finding->context.layer);
+    print_step_note(report, finding->step_note);
     print_other_op(report, "forward", finding, &finding->context.forward);
     print_other_op(report, "writer", finding, &finding->writer);
     print_record(report, finding);

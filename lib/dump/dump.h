@@ -51,6 +51,19 @@ struct staging {
     uint32_t checksum;
 };
 
+/* Where a step lay in the program's training. */
+struct step_note {
+    int64_t number;
+    int64_t epoch, batch; /* from 0; each may be UNKNOWN */
+    double loss_scale;    /* NaN if there is none */
+};
+
+/* What tfdump-record noted of a record. Either may be NULL. */
+struct annotation {
+    const struct step_note *step;
+    const char *layer;
+};
+
 /* Records of one format that are read together. */
 struct source {
     /* The request outlives the stream. */
@@ -69,6 +82,9 @@ struct source {
     bool (*stage)(const struct source *source, const struct record *record,
                   struct member_reader *reader, struct staging *staging, struct error *error);
     bool is_idle; /* in a followed dump, it has nothing for this round */
+    /* Fills in a zeroed annotation. NULL if the format has none. */
+    void (*annotate)(const struct source *source, const struct record *record,
+                     struct annotation *annotation);
 };
 
 /* The record that a reader was last staged for, since staging may take a pass over the values. */

@@ -287,6 +287,17 @@ static bool follow_path(struct draft *draft, bool to_asked) {
                     draft->error);
 }
 
+/* The recorder saw which layer was running, where the context could only guess. */
+static void take_annotation(struct finding *finding) {
+    const struct source *source = finding->record.run->source;
+    struct annotation annotation = {0};
+    if (source->annotate)
+        source->annotate(source, &finding->record, &annotation);
+    finding->step_note = annotation.step;
+    if (annotation.layer)
+        finding->context.layer = annotation.layer;
+}
+
 bool finding_make(struct blame *blame, uint32_t vertex, bool to_asked, struct arena *arena,
                   struct finding *finding, struct error *error) {
     const struct flow *flow = blame->flow;
@@ -309,6 +320,7 @@ bool finding_make(struct blame *blame, uint32_t vertex, bool to_asked, struct ar
         !(is_harmless ? conclude_harmless(&draft) : conclude_fault(&draft)) ||
         !allow_for_part(&draft))
         return false;
+    take_annotation(finding);
     if (!finding->remedy && finding->turned.item)
         finding->remedy = finding->turned.diagnosis.remedy;
     return true;

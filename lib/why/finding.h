@@ -22,6 +22,7 @@ struct finding {
     struct op_place stored_by; /* the write that ends the path; its `op` may be NULL */
     struct op_place writer;    /* the unrecorded write that is to blame; its `op` may be NULL */
     struct op_context context;
+    const struct step_note *step_note; /* may be NULL */
     /* Where its infinities turned into NaN; `item` may be NULL. */
     struct {
         const struct item *item;

@@ -128,7 +128,8 @@ bool v2_audit_history(struct v2_audit *audit, int64_t executions, int64_t traces
                "dropped the start";
     else if (!executions && !traces && run->graphs.count)
         sign = "there are graphs but no records, as when a job is killed with its ring buffer on";
-    if (!sign)
+    /* tfdump-record uses no ring buffer, and begins late on purpose. */
+    if (!sign || run->sets.items[0]->notes != NO_MEMBER)
         return true;
     const char *path = store_path_in(run->source.dump->store, run->sets.items[0]->folder, "",
                                      &audit->arena, error);

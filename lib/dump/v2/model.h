@@ -3,6 +3,7 @@
 
 #include "dump/dump.h"
 #include "dump/tfrecord.h"
+#include "dump/v2/notes.h"
 
 enum v2_file {
     V2_METADATA,
@@ -28,6 +29,7 @@ struct v2_cursor {
 struct v2_set {
     uint32_t members[V2_FILE_COUNT];
     bool is_empty[V2_FILE_COUNT];
+    uint32_t notes; /* tfdump-record's, or NO_MEMBER */
     uint32_t folder;
     const char *stem;             /* tfdbg_events.SECONDS.HOST. */
     const char *run_id, *version; /* NULL if the metadata is lost */
@@ -68,6 +70,7 @@ struct v2_run {
     ARRAY(struct v2_graph *) graphs;
     struct map graphs_by_id, graphs_by_name, frames_by_id, devices_by_id;
     uint32_t op_count;
+    struct v2_notes notes;
     /* Whether damage explains what does not resolve. */
     bool graphs_damaged, frames_damaged;
     size_t chunk_size, most_batches; /* smaller where many files are read at once */

@@ -20,6 +20,7 @@ struct run_stream {
     struct side traces, executions;
     bool call_begun; /* the one at the head of the executions */
     bool ended;
+    int64_t noted_step;
     struct v2_steps steps;
     struct v2_slots slots;
     struct v2_audit audit;
@@ -72,6 +73,15 @@ static bool take_execution(struct run_stream *run, struct entry **entry, struct 
     return v2_slots_restore(&run->slots, *entry, error);
 }
 
+/* Steps do not go back with the clock, but the two sides of a followed run come out of step. */
+static void take_noted_step(struct run_stream *run, struct record *record) {
+    const struct v2_run *model = run->audit.run;
+    const int64_t step = v2_noted_step(&model->notes, record->time_us);
+    run->noted_step = model->source.dump->following ? step : MAX(run->noted_step, step);
+    record->step = run->noted_step;
+    model->run->step_marker = NULL;
+}
+
 /* Takes the earlier head, which may be a call; NULL at the end. */
 static bool take_next(struct run_stream *run, struct entry **entry, struct error *error) {
     if (!refill(&run->traces, error) || !refill(&run->executions, error))
@@ -88,6 +98,8 @@ static bool take_next(struct run_stream *run, struct entry **entry, struct error
               ? take_trace(run, entry, error)
               : take_execution(run, entry, error)))
         return false;
+    if (run->audit.run->notes.steps.list.count && !run->request->starts_step)
+        take_noted_step(run, &(*entry)->record);
     run->finding.record.time_us = (*entry)->record.time_us;
     return !run->request->audit ||
            v2_audit_entry(&run->audit, *entry, &run->finding.problem, error);

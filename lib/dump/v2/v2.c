@@ -35,6 +35,10 @@ static enum v2_file file_of(const char *name) {
     return file;
 }
 
+static bool is_notes(const char *name) {
+    return starts_with(name, "tfdbg_events.") && ends_with(name, "." V2_NOTES_SUFFIX);
+}
+
 static struct v2_set *set_of(struct v2_finder *finder, const struct member *member) {
     struct dump *dump = finder->dump;
     const size_t stem_size = (size_t)(strrchr(member->name, '.') + 1 - member->name);
@@ -51,6 +55,7 @@ static struct v2_set *set_of(struct v2_finder *finder, const struct member *memb
         return NULL;
     /* The name's whole seconds stand in until the metadata gives the time. */
     *set = (struct v2_set){.folder = member->folder,
+                           .notes = NO_MEMBER,
                            .stem = stem,
                            .start_time = (double)strtoll(strchr(stem, '.') + 1, NULL, 10)};
     for (size_t file = 0; file < V2_FILE_COUNT; file++)
@@ -66,13 +71,13 @@ static bool find_sets(struct v2_finder *finder) {
     for (uint32_t i = following ? following->first_new_member : 0; i < store->members.count; i++) {
         const struct member *member = &store->members.items[i];
         const enum v2_file file = file_of(member->name);
-        if (file == V2_FILE_COUNT)
+        if (file == V2_FILE_COUNT && !is_notes(member->name))
             continue;
         struct v2_set *set = set_of(finder, member);
         if (!set)
             return false;
-        set->members[file] = i;
-        if (following &&
+        *(file == V2_FILE_COUNT ? &set->notes : &set->members[file]) = i;
+        if (following && file != V2_FILE_COUNT &&
             !lookout_track_size(following->lookout, i, &set->cursors[file].size, finder->error))
             return false;
         if (store->named_file && text_is(member->name, store->named_file))
@@ -162,6 +167,7 @@ static void free_run(struct source *source) {
     if (run->stream)
         v2_free_stream(run->stream);
     v2_release_program(run);
+    v2_release_notes(&run->notes);
     free(run->sets.items);
     free(run);
 }
@@ -172,8 +178,11 @@ static struct v2_run *new_run(struct v2_finder *finder, const struct v2_set *fir
         out_of_memory(finder->error);
         return NULL;
     }
-    run->source = (struct source){
-        .read = v2_read_run, .reload = v2_reload, .list_graphs = list_graphs, .free = free_run};
+    run->source = (struct source){.read = v2_read_run,
+                                  .reload = v2_reload,
+                                  .list_graphs = list_graphs,
+                                  .free = free_run,
+                                  .annotate = v2_annotate};
     if (!dump_add_source(finder->dump, &run->source, finder->error))
         return NULL;
     run->run = dump_add_run(finder->dump, &run->source, "tfdbg2", first->run_id, finder->error);

@@ -1,0 +1,258 @@
+"""The default plan: train unrecorded, and replay the step that goes wrong."""
+
+from __future__ import annotations
+
+import functools
+import os
+from typing import TYPE_CHECKING, Any, Callable, NamedTuple
+
+import numpy as np
+import tensorflow as tf
+
+from . import arrays, command, notes, twins
+from .state import Registry, State, restore
+from .training import Driver, Plan
+
+if TYPE_CHECKING:
+    from .state import Snapshot
+
+STATUS_CAUGHT = 1
+
+
+class Turn(NamedTuple):
+    """What a step needs, besides the state, to be run again."""
+
+    moment: notes.Moment
+    batch: Any
+    draws: list[Any]
+    scalars: Snapshot  # a callback may have set the learning rate
+
+
+class Stretch(NamedTuple):
+    """The steps since the last check, and the state before them."""
+
+    driver: Driver
+    runner: Any
+    before: Snapshot
+    turns: list[Turn]
+
+
+class Fault(NamedTuple):
+    loss: str | None
+    variables: list[Any]
+
+    def __bool__(self) -> bool:
+        return bool(self.loss or self.variables)
+
+    def __str__(self) -> str:
+        if self.loss:
+            return "the loss" if self.loss == "loss" else f"the loss '{self.loss}'"
+        more = f" and {len(self.variables) - 1} more" if len(self.variables) > 1 else ""
+        return f"the variable '{name_of(self.variables[0])}'{more}"
+
+
+def name_of(variable: Any) -> str:
+    return str(variable.name).rpartition(":")[0]
+
+
+def bad_loss(logs: Any) -> str | None:
+    """A train_step of the user's own may have several. A metric may be NaN and do no harm."""
+    for name, value in logs.items() if isinstance(logs, dict) else [("loss", logs)]:
+        is_loss = "loss" in str(name).lower()
+        parts = tf.nest.flatten(value) if is_loss else []
+        if any(part is not None and not np.isfinite(part).all() for part in parts):
+            return str(name)
+    return None
+
+
+class Catcher(Plan):
+    def __init__(self, settings: command.Settings) -> None:
+        super().__init__(settings)
+        self.registry = Registry()
+        self.stretch: Stretch | None = None
+        self.is_watching = True
+        self.has_watched = False
+        self.has_caught = False
+
+    def runner(self, driver: Driver) -> Any:
+        make = functools.partial(driver.step.function, may_use_xla=True, keeps_draws=True)
+        return driver.runner("watching", make)
+
+    def state(self, driver: Driver, runner: Any) -> State:
+        if driver.step.is_eager():
+            variables = self.registry.everything()
+            return State(variables, driver.step.metric_variables(), is_compiled=False)
+        if id(runner) not in driver.kept:
+            variables = self.registry.captured_by(runner)
+            state = State(variables, driver.step.metric_variables(), is_compiled=True)
+            driver.kept[id(runner)] = state, runner
+        kept: State = driver.kept[id(runner)][0]
+        return kept
+
+    def prepare(self, driver: Driver) -> None:
+        self.runner(driver)
+        if not self.has_watched:
+            self.has_watched = True
+            command.report("watched")
+
+    def leave_to_keras(
+        self, driver: Driver, cause: Exception | str, call: Callable[[], Any]
+    ) -> Any:
+        logs = call()
+        if not driver.was_refused:
+            driver.was_refused = True
+            command.step_aside(f"the model '{driver.step.model.name}' cannot be replayed", cause)
+        return logs
+
+    def watch(self, action: Callable[[], None]) -> None:
+        """After a fault of its own, the recorder only passes the steps on."""
+        try:
+            if self.is_watching:
+                action()
+        except Exception as error:
+            self.is_watching, self.stretch = False, None
+            command.step_aside("cannot watch the training", error)
+        if self.has_caught:
+            raise SystemExit(STATUS_CAUGHT)
+
+    def train(self, driver: Driver, fetch: Callable[[], Any]) -> Any:
+        runner, batch, moment = self.runner(driver), fetch(), self.next_moment()
+        scalars: Snapshot = []
+
+        def before() -> None:
+            if self.stretch and self.stretch.runner is not runner:
+                self.check(None)
+            state = self.state(driver, runner)
+            if self.stretch:
+                scalars.extend(state.save_scalars())
+            else:
+                self.stretch = Stretch(driver, runner, state.save(), [])
+
+        def after() -> None:
+            assert self.stretch
+            self.stretch.turns.append(Turn(moment, batch, draws, scalars))
+            loss = bad_loss(logs)
+            # Outside fit, the program may do anything between two steps.
+            can_wait = moment.epoch is not None and not driver.step.is_eager()
+            if loss or not can_wait or len(self.stretch.turns) >= self.settings.check_every:
+                self.check(loss)
+
+        self.watch(before)
+        self.steps_begun += 1
+        try:
+            with self.registry.adding_to(self.stretch.before if self.stretch else []):
+                logs, draws = runner(batch, [])
+        except BaseException:
+            self.stretch = None
+            raise
+        self.watch(after)
+        return logs
+
+    def settle(self) -> None:
+        if self.stretch and self.stretch.turns:
+            self.watch(lambda: self.check(None))
+
+    def check(self, loss: str | None) -> None:
+        stretch, self.stretch = self.stretch, None
+        assert stretch
+        state = self.state(stretch.driver, stretch.runner)
+        fault = Fault(loss, state.spoiled_since(stretch.before))
+        if not fault:
+            return
+        self.is_watching = False
+        first, last = stretch.turns[0].moment, stretch.turns[-1].moment
+        which = str(last) if first == last else f"one of steps {first.step} to {last.step}"
+        command.say(f"{which} made {fault} non-finite; replaying it")
+        after = state.save()
+        try:
+            Replay(self, stretch, state).run()
+        except Exception as error:
+            restore(after)
+            command.step_aside(f"{which} cannot be replayed", error)
+        else:
+            self.has_caught = True
+            command.report("caught")
+
+
+class Replay:
+    """It leaves the weights as they were before the bad step, for a `finally` that saves them."""
+
+    def __init__(self, catcher: Catcher, stretch: Stretch, state: State) -> None:
+        self.tap = catcher.tap
+        self.stretch = stretch
+        self.state = state
+        self.step = stretch.driver.step
+
+    def runner(self) -> Any:
+        if self.step.is_eager():
+            return self.step.eagerly
+        (spec, _), _ = self.stretch.runner.structured_input_signature
+        draws = [
+            tf.TensorSpec(draw.shape, draw.dtype)
+            for draw in self.stretch.runner.structured_outputs[1]
+        ]
+        return self.step.replay_function(self.tap).get_concrete_function(spec, draws)
+
+    def find_bad_turn(self) -> tuple[Turn, Snapshot] | None:
+        runner = self.runner()
+        for turn in self.stretch.turns:
+            restore(turn.scalars)
+            before = self.state.save()
+            logs, _ = runner(turn.batch, turn.draws)
+            if bad_loss(logs) or self.state.spoiled_since(before):
+                return turn, before
+        return None
+
+    def record(self, turn: Turn, before: Snapshot) -> Fault:
+        loss_scale = self.step.loss_scale()
+        # An argument of a function has no record, so the batch comes out of an op that has one.
+        leaves = tf.nest.flatten(turn.batch, expand_composites=True)
+        tensors = tuple(leaf for leaf in leaves if isinstance(leaf, tf.Tensor))
+        source = iter(tf.data.Dataset.from_tensors(tensors)) if tensors else iter([()])
+        twins.use_while_recording(self.tap)
+        self.tap.turn(True)
+        try:
+            self.tap.mark(turn.moment, notes.now(), loss_scale)
+            fetched = iter(next(source))
+            leaves = [next(fetched) if isinstance(leaf, tf.Tensor) else leaf for leaf in leaves]
+            batch = tf.nest.pack_sequence_as(turn.batch, leaves, expand_composites=True)
+            logs, _ = self.runner()(batch, turn.draws)
+            with self.tap.paused():
+                fault = Fault(bad_loss(logs), self.state.spoiled_since(before))
+            # Nor has a write: what a fused optimizer makes shows only when it is read.
+            for variable in fault.variables:
+                variable.read_value()
+        finally:
+            self.tap.turn(False)
+        if self.tap.is_broken:
+            raise RuntimeError("the dump could not be written")
+        return fault
+
+    def keep_arrays(self, turns: list[Turn], before: Snapshot) -> str:
+        folder = self.tap.started().folder
+        state = [(name_of(variable), value) for variable, value in before]
+        arrays.save(os.path.join(folder, "state"), state)
+        for turn in turns:
+            batch = os.path.join(folder, f"batch-{turn.moment.step}")
+            arrays.save(batch, arrays.parts_of(turn.batch))
+        return folder
+
+    def run(self) -> None:
+        turns, before = self.stretch.turns, self.stretch.before
+        self.tap.attach()
+        if len(turns) > 1:
+            restore(before)
+            found = self.find_bad_turn()
+            if found:
+                turns, before = [found[0]], found[1]
+                command.say(f"it was {turns[0].moment}")
+        restore(before)
+        fault = self.record(turns[0], before)
+        restore(before)
+        if not fault:
+            causes = "XLA, " if self.step.uses_xla else ""
+            command.say(
+                f"the replay came out healthy: the fault may depend on {causes}fused ops, random "
+                "numbers or state kept in Python; the batch and the state before it are .npy "
+                f"files in {self.keep_arrays(turns, before)}"
+            )

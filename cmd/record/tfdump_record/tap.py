@@ -1,0 +1,207 @@
+"""TensorFlow's own dumping, behind a gate.
+
+enable_dump_debug_info cannot be turned off safely, nor share a process with the program's own call
+of it. So the object behind it is made here, and is shown ops only while the gate is open.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import glob
+import os
+import threading
+from collections.abc import Iterator, Sequence
+from typing import Any, Callable
+
+import tensorflow as tf
+from tensorflow.core.protobuf import debug_event_pb2
+from tensorflow.python.debug.lib import dumping_callback
+from tensorflow.python.eager import context
+from tensorflow.python.framework import op_callbacks
+from tensorflow.python.ops import control_flow_util
+
+from . import command, stack
+from .notes import Moment, Notes
+
+MODES = {"health": debug_event_pb2.FULL_HEALTH, "values": debug_event_pb2.FULL_TENSOR}
+NO_RING_BUFFER = -1
+TAPE_SCOPE = "gradient_tape/"
+
+
+class Valve:
+    """Sends a file's writes to nowhere. A Session's debug ops cannot be taken out again."""
+
+    def __init__(self, path: str) -> None:
+        links = {os.path.realpath(link): link for link in glob.glob("/proc/self/fd/*")}
+        self.descriptor = int(os.path.basename(links[os.path.realpath(path)]))
+        self.file = os.dup(self.descriptor)
+        self.nowhere = os.open(os.devnull, os.O_WRONLY)
+
+    def turn(self, is_open: bool) -> None:
+        os.dup2(self.file if is_open else self.nowhere, self.descriptor, inheritable=False)
+
+
+class Dump:
+    """The files of one process."""
+
+    def __init__(self, settings: command.Settings) -> None:
+        self.process = os.getpid()
+        self.folder = command.claim_folder(settings)
+        os.makedirs(self.folder, exist_ok=True)
+        # The debug op would turn a Session's reference to a variable into its value.
+        self.dumper = dumping_callback._DumpingCallback(
+            self.folder,
+            MODES[settings.mode],
+            NO_RING_BUFFER,
+            None,
+            lambda dtype: not dtype._is_ref_dtype,
+        )
+        self.writer = self.dumper.get_writer()
+        functions = dumping_callback.function_lib
+        if hasattr(functions, "CONCRETE_FUNCTION_CALLBACKS"):
+            functions.CONCRETE_FUNCTION_CALLBACKS.append(self.take_function)
+        else:
+            functions.add_function_callback(self.take_function)
+        (traces,) = glob.glob(glob.escape(self.folder) + "/*.graph_execution_traces")
+        self.notes = Notes(traces.rpartition(".")[0] + ".notes")
+        self.valve = Valve(traces)
+        self.layers_by_scope: dict[tuple[str, str], str] = {}
+
+    def take_function(self, function: Any, *more: Any) -> None:
+        graph = more[1] if more else function.graph
+        if graph in self.dumper._context_to_id:
+            self.dumper.function_callback(function, *more)
+
+    def note_layer(self, graph: Any, node: str) -> None:
+        """A gradient op runs outside any layer, but has the scope of its forward op."""
+        graph_id = self.dumper._get_context_id(graph)
+        scope = node.rpartition("/")[0]
+        layer = stack.running_layer()
+        if layer:
+            self.layers_by_scope[graph_id, scope] = layer
+        forward = scope.partition(TAPE_SCOPE)[2]
+        while forward and not layer:
+            layer = self.layers_by_scope.get((graph_id, forward))
+            forward = forward.rpartition("/")[0]
+        if layer:
+            self.notes.add_node(graph_id, layer, node)
+
+    def flush(self) -> None:
+        self.writer.FlushNonExecutionFiles()
+        self.notes.flush()
+        self.writer.FlushExecutionFiles()
+
+
+class Tap:
+    """Nothing is written, and no folder is claimed, before the first op that it lets through."""
+
+    def __init__(self, settings: command.Settings) -> None:
+        self.settings = settings
+        self.is_open = False
+        self.is_broken = False
+        self.dump: Dump | None = None
+        # Given an op's type, graph and outputs, it may give others to use in their place.
+        self.substitute: Callable[[str, Any, Sequence[Any]], Sequence[Any]] | None = None
+        self.lock = threading.RLock()
+        self.thread = threading.local()
+
+    def attach(self) -> None:
+        """To this thread, and ahead of any callback of the program, which may return nothing."""
+        callbacks = context.context().op_callbacks
+        if self.take_op not in callbacks:
+            op_callbacks.add_op_callback(self.take_op)
+            callbacks.insert(0, callbacks.pop())
+
+    @contextlib.contextmanager
+    def guarded(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            if not self.is_broken:
+                command.step_aside(f"cannot record in {self.settings.folder}", error)
+            self.is_broken = True
+
+    @contextlib.contextmanager
+    def paused(self) -> Iterator[None]:
+        """For the recorder's own ops."""
+        was_paused = getattr(self.thread, "is_paused", False)
+        self.thread.is_paused = True
+        try:
+            yield
+        finally:
+            self.thread.is_paused = was_paused
+
+    def is_usable(self) -> bool:
+        is_forked = self.dump and self.dump.process != os.getpid()
+        return not (self.is_broken or is_forked or getattr(self.thread, "is_paused", False))
+
+    def is_recording(self) -> bool:
+        return self.is_open and self.is_usable()
+
+    def started(self) -> Dump:
+        with self.lock:
+            if not self.dump:
+                self.dump = Dump(self.settings)
+                self.dump.valve.turn(self.is_open)
+                if self.is_open:
+                    command.report("recorded")
+            return self.dump
+
+    def turn(self, is_open: bool) -> None:
+        if is_open == self.is_open:
+            return
+        self.flush()
+        self.is_open = is_open
+        if self.dump and self.dump.process == os.getpid():
+            self.dump.valve.turn(is_open)
+            command.report("recorded")
+
+    def flush(self) -> None:
+        if self.dump and self.dump.process == os.getpid():
+            with self.guarded():
+                self.dump.flush()
+
+    def mark(self, moment: Moment, time_us: int, loss_scale: float | None = None) -> None:
+        if self.is_recording():
+            with self.guarded():
+                self.started().notes.add_step(moment, time_us, loss_scale)
+
+    def wants(self, graph: Any) -> bool:
+        if graph is None:
+            return self.is_recording()
+        is_for_session = not tf.compat.v1.executing_eagerly_outside_functions()
+        if not (self.is_usable() and (self.is_open or is_for_session)):
+            return False
+        # XLA has no debug ops, and Keras slices each batch out of all the data, every time.
+        is_input = getattr(graph, "name", "").startswith("Dataset_")
+        return not (
+            control_flow_util.GraphOrParentsInXlaContext(graph)
+            or (is_input and stack.is_in_data_adapter())
+        )
+
+    def take_op(
+        self,
+        op_type: str,
+        inputs: Sequence[Any],
+        attrs: Any,
+        outputs: Sequence[Any],
+        op_name: str | None = None,
+        graph: Any = None,
+    ) -> Sequence[Any]:
+        if graph is None and not self.is_open:
+            return outputs
+        with self.guarded():
+            own = outputs
+            if self.substitute and graph is not None:
+                outputs = self.substitute(op_type, graph, own)
+            if not self.wants(graph):
+                return outputs
+            dump = self.started()
+            if outputs is not own:
+                dump.dumper._tensor_aliases[outputs[0].name] = own[0].name
+            if graph is None:
+                dump.notes.enter_eagerly(stack.running_layer())
+            elif own:
+                dump.note_layer(graph, own[0].op.name)
+            return dump.dumper.callback(op_type, inputs, attrs, outputs, op_name, graph) or outputs
+        return outputs
