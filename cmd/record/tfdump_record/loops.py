@@ -91,10 +91,9 @@ class Loop:
 
     def run_session(self, session: Any, proceed: functools.partial[Any]) -> Any:
         with command.attempt("count this Session's steps"):
-            fetches = tf.nest.flatten(patch.argument(proceed, "fetches"), expand_composites=False)
+            fetches = tf.nest.flatten(patch.argument(proceed, "fetches"), expand_composites=True)
             graph = session.graph
-            parts = [getattr(fetch, "values", fetch) for fetch in fetches if fetch is not None]
-            place = (id(graph), *(getattr(part, "name", part) for part in parts))
+            place = (id(graph), *(str(getattr(fetch, "name", fetch)) for fetch in fetches))
             if place not in self.session_verdicts:
                 self.session_verdicts[place] = self.is_step(graph, place[1:])
             if self.session_verdicts[place]:

@@ -31,6 +31,7 @@ class Step:
         self.is_keras_2 = hasattr(model, "_train_counter")
         self.runs_eagerly = bool(model.run_eagerly)
         self.uses_xla = bool(getattr(model, "jit_compile", None) or model._jit_compile)
+        self.is_grouped = self.group_size() > 1
 
     def is_eager(self) -> bool:
         return self.runs_eagerly or tf.config.functions_run_eagerly()
@@ -73,6 +74,10 @@ class Step:
 
     def function(self, *, may_use_xla: bool, keeps_draws: bool = False) -> Any:
         def train_function(batch: Any, draws: list[Any]) -> tuple[Any, list[Any]]:
+            # Keras 2 traces a group's loop twice, and each trace moves a seeded layer's seed on.
+            if self.is_grouped and self.is_keras_2 and may_use_xla and not self.uses_xla:
+                with tf.__internal__.FuncGraph("discarded").as_default():
+                    self.trace(batch)
             logs = self.trace(batch)
             ops = tf.compat.v1.get_default_graph().get_operations() if keeps_draws else []
             return logs, [op.outputs[0] for op in ops if op.type in RANDOM_OPS]

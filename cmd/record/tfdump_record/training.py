@@ -158,7 +158,7 @@ class Keras:
     def make_train_function(self, model: Any, proceed: Callable[[], Any]) -> Any:
         result = proceed()
         if not isinstance(model.train_function, Driver):
-            with command.attempt("follow this model"):
+            with command.attempt("follow this model"), self.plan.tap.paused():
                 model.train_function = Driver(self.plan, model)
         return None if result is None else model.train_function
 

@@ -22,7 +22,7 @@ class Brightness(layers.Layer):
         super().__init__(name="brightness", dtype="float32")
         self.bad_step, self.words = bad_step, words
         self.calls = self.add_weight(name="calls", shape=(), initializer="zeros", trainable=False)
-        lowest = keras.initializers.Constant(-np.inf)
+        lowest = keras.initializers.Constant(-np.inf if "masked" in words else -100)
         self.floor = self.add_weight(name="floor", shape=(), initializer=lowest, trainable=False)
         self.python_calls = 0
 
@@ -40,7 +40,8 @@ class Brightness(layers.Layer):
         gain = tf.minimum(tf.abs(step - self.bad_step), 1.0)
         if "noisy" in self.words:
             noise = tf.random.uniform((), 0, 1000, tf.int32)
-            tf.print("noise", noise, output_stream=sys.stdout)
+            if "xla" not in self.words:
+                tf.print("noise", noise, output_stream=sys.stdout)
             x += tf.cast(noise, x.dtype) / 1000
         if "gradient" in self.words:
             return x + tf.sqrt(gain * tf.square(x) + gain)  # planted in the gradient
@@ -98,7 +99,7 @@ def make_model(words):
     stack = [
         layers.Dense(4, activation="tanh", name="hidden"),
         layers.BatchNormalization(name="norm"),
-        layers.Dropout(0.25),
+        layers.Dropout(0.25, seed=1 if "grouped" in words else None),
         Brightness(bad_step, words),
         layers.Dense(1, name="out", dtype="float32"),
     ]

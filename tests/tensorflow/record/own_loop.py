@@ -9,7 +9,7 @@ levels = [3.0, 2.0, 1.0, 0.0, 1.0, 2.0]
 
 
 def loss_of(weight, level):
-    return weight * weight * tf.math.log(level)  # planted
+    return weight * weight * tf.math.log(tf.abs(level))  # planted
 
 
 def train_step(weight, level):
