@@ -62,7 +62,7 @@ programs: $(PROGRAMS)
 BUILD_PACKAGES := build-essential pkg-config protobuf-c-compiler libprotobuf-c-dev libpcre2-dev \
     libjson-c-dev libxxhash-dev nettle-dev libarchive-dev libzstd-dev liblzma-dev libbz2-dev \
     zlib1g-dev libopenblas-pthread-dev libedit-dev libnghttp2-dev
-TEST_PACKAGES := bats jq bsdutils mandoc zsh fish zstd xz-utils bzip2 zip time iproute2
+TEST_PACKAGES := bats python3 jq bsdutils mandoc zsh fish zstd xz-utils bzip2 zip time iproute2
 SUDO = $(if $(filter 0,$(shell id -u)),,sudo)
 
 define install_missing

@@ -49,6 +49,12 @@ _tfdump() {
         first=2
     fi
 
+    if [[ ${program[*]} == *[-\ ]record && ${COMP_WORDS[COMP_CWORD - 1]} == -- ]]; then
+        compopt -o default
+        mapfile -t COMPREPLY < <(compgen -c -- "$typed" | sort -u)
+        return
+    fi
+
     local word
     for word in "${COMP_WORDS[@]:first:COMP_CWORD-first}"; do
         if [[ $word == -- ]]; then

@@ -33,4 +33,6 @@ if command -q tfdump
         end
     end
     complete -c tfdump -f -n '__tfdump_follows "help *"'
+    complete -c tfdump-record -n '__tfdump_follows "*--"' -a '(__fish_complete_command)'
+    complete -c tfdump -n '__tfdump_follows "record *--"' -a '(__fish_complete_command)'
 end

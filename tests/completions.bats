@@ -122,6 +122,12 @@ END
     offers 'tfdump cat --export=d' dump
 }
 
+@test "record completes a command after --" {
+    offers 'tfdump-record -o new -- tfdump-val' tfdump-validate
+    offers 'tfdump record -o new -- tfdump-val' tfdump-validate
+    offers 'tfdump record -o new -- sh da' data.pb
+}
+
 @test "other arguments complete nothing" {
     offers 'tfdump-ls --node d' ''
     offers 'tfdump find -m ' ''

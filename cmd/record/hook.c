@@ -18,7 +18,7 @@
 /* clang-format off */
 #define MODULES(X)                                                                            \
     X(__init__) X(arrays) X(catch) X(command) X(imports) X(loops) X(notes) X(patch) X(span) \
-    X(stack) X(state) X(step) X(tap) X(training) X(twins)
+    X(stack) X(state) X(step) X(tap) X(training) X(twins) X(updates)
 /* clang-format on */
 
 #define EMBED(name, path)                                                                   \

@@ -12,6 +12,7 @@ import tensorflow as tf
 from . import arrays, command, notes, twins
 from .state import Registry, State, restore
 from .training import Driver, Plan
+from .updates import Updates
 
 if TYPE_CHECKING:
     from .state import Snapshot
@@ -69,6 +70,7 @@ class Catcher(Plan):
     def __init__(self, settings: command.Settings) -> None:
         super().__init__(settings)
         self.registry = Registry()
+        self.updates = Updates()
         self.stretch: Stretch | None = None
         self.is_watching = True
         self.has_watched = False
@@ -90,7 +92,8 @@ class Catcher(Plan):
         return kept
 
     def prepare(self, driver: Driver) -> None:
-        self.runner(driver)
+        with self.updates.out_of_place():
+            self.runner(driver)
         if not self.has_watched:
             self.has_watched = True
             command.report("watched")

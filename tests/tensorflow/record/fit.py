@@ -33,6 +33,8 @@ class Brightness(layers.Layer):
     def call(self, x, training=None):
         if not training:
             return x
+        if "typo" in self.words:
+            return x.no_such_thing
         step = tf.identity(self.calls)
         self.calls.assign_add(1.0)
         if "python" in self.words:
@@ -103,6 +105,8 @@ def make_model(words):
         Brightness(bad_step, words),
         layers.Dense(1, name="out", dtype="float32"),
     ]
+    if "wide" in words:
+        stack[:0] = [layers.Dense(128), layers.Dense(128)]
     if "own" in words or "subclassed" in words:
         return (OwnStep if "own" in words else Subclassed)(stack)
     if "functional" not in words:
