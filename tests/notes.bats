@@ -91,7 +91,7 @@ edit() {
 }
 
 @test "a newer version is a warning, and none of it is used" {
-    edit "$CAUGHT" 's/"version":1/"version":2/; $a not JSON'
+    edit "$CAUGHT" 's/"version":1/"version":2/; 2a not JSON'
     blames 0 dump '["origin","Log",0,"block",18]'
     says '.notes: warning: these notes are of version 2' 'steps are inferred'
     exits 0 tfdump-validate --fields severity,kind dump

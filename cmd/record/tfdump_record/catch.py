@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
+import threading
 from typing import TYPE_CHECKING, Any, Callable, NamedTuple
 
 import numpy as np
@@ -71,6 +72,7 @@ class Catcher(Plan):
         super().__init__(settings)
         self.registry = Registry()
         self.updates = Updates()
+        self.lock = threading.RLock()  # models in several threads take turns
         self.stretch: Stretch | None = None
         self.is_watching = True
         self.has_watched = False
@@ -84,12 +86,11 @@ class Catcher(Plan):
         if driver.step.is_eager():
             variables = self.registry.everything()
             return State(variables, driver.step.metric_variables(), is_compiled=False)
-        if id(runner) not in driver.kept:
+        if runner not in driver.states:
             variables = self.registry.captured_by(runner)
-            state = State(variables, driver.step.metric_variables(), is_compiled=True)
-            driver.kept[id(runner)] = state, runner
-        kept: State = driver.kept[id(runner)][0]
-        return kept
+            untested = driver.step.metric_variables()
+            driver.states[runner] = State(variables, untested, is_compiled=True)
+        return driver.states[runner]
 
     def prepare(self, driver: Driver) -> None:
         with self.updates.out_of_place():
@@ -119,11 +120,16 @@ class Catcher(Plan):
             raise SystemExit(STATUS_CAUGHT)
 
     def train(self, driver: Driver, fetch: Callable[[], Any]) -> Any:
-        runner, batch, moment = self.runner(driver), fetch(), self.next_moment()
+        batch = fetch()
+        with self.lock:
+            return self.train_on(driver, batch)
+
+    def train_on(self, driver: Driver, batch: Any) -> Any:
+        runner, moment = self.runner(driver), self.next_moment()
         scalars: Snapshot = []
 
         def before() -> None:
-            if self.stretch and self.stretch.runner is not runner:
+            if self.stretch and self.stretch.runner != runner:
                 self.check(None)
             state = self.state(driver, runner)
             if self.stretch:
@@ -152,8 +158,9 @@ class Catcher(Plan):
         return logs
 
     def settle(self) -> None:
-        if self.stretch and self.stretch.turns:
-            self.watch(lambda: self.check(None))
+        with self.lock:
+            if self.stretch and self.stretch.turns:
+                self.watch(lambda: self.check(None))
 
     def check(self, loss: str | None) -> None:
         stretch, self.stretch = self.stretch, None

@@ -12,6 +12,7 @@ import tensorflow as tf
 
 from . import command, patch
 from .notes import Moment
+from .state import State
 from .step import Step
 from .tap import Tap
 
@@ -64,7 +65,7 @@ class Driver:
         self.spec: Any = None  # of the batches, or the only batch
         self.functions: dict[str, Any] = {}
         self.traced: dict[str, Any] = {}  # for this spec
-        self.kept: dict[int, Any] = {}  # what the plan keeps for as long as the model lives
+        self.states: dict[Any, State] = {}  # by traced function
 
     def runner(self, purpose: str, make_function: Callable[[], Any]) -> Any:
         if self.step.is_eager():
