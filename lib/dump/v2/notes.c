@@ -14,8 +14,8 @@ struct reading {
     struct dump *dump;
     uint32_t member;
     struct json_tokener *tokener;
-    int64_t line, bad_lines;
-    bool ended;
+    struct v2_notes *notes;
+    bool may_grow;
 };
 
 static struct json_object *field(const struct json_object *line, const char *key,
@@ -53,7 +53,7 @@ static bool take_header(struct reading *reading, const struct json_object *line,
         return FAIL(error, FAULT_MALFORMED, "it is not the header of tfdump-record's notes");
     if (version <= NOTES_VERSION)
         return true;
-    reading->ended = true;
+    reading->notes->ended = true;
     error_set(error, FAULT_MALFORMED,
               "these notes are of version %" PRId64 ", and this tfdump reads up to %d; so steps "
               "are inferred and count from 0, not from the program's start: upgrade tfdump",
@@ -74,7 +74,7 @@ static bool add_mark(struct v2_timeline *marks, const struct json_object *line, 
 
 static bool take_step(struct reading *reading, const struct json_object *line,
                       struct error *error) {
-    struct v2_timeline *steps = &reading->run->notes.steps;
+    struct v2_timeline *steps = &reading->notes->steps;
     const struct json_object *scale = field(line, "loss_scale", json_type_double);
     scale = scale ? scale : field(line, "loss_scale", json_type_int);
     const struct step_note step = {.number = count_field(line, "step"),
@@ -92,7 +92,7 @@ static bool take_eager(struct reading *reading, const struct json_object *line,
                        struct error *error) {
     const char *name = text_field(line, "layer");
     const char *layer = name ? arena_string(&reading->dump->arena, name, error) : NULL;
-    return (layer || !name) && add_mark(&reading->run->notes.eager_layers, line,
+    return (layer || !name) && add_mark(&reading->notes->eager_layers, line,
                                         (struct v2_note){.layer = layer}, error);
 }
 
@@ -110,7 +110,7 @@ static bool take_nodes(struct reading *reading, const struct json_object *line,
         if (!json_object_is_type(item, json_type_string))
             return FAIL(error, FAULT_MALFORMED, "a node's name is not a string");
         const struct node *node = graph_find(graph, json_object_get_string(item));
-        if (node && !map_put(&reading->run->notes.layers_by_node, &node->sequence,
+        if (node && !map_put(&reading->notes->layers_by_node, &node->sequence,
                              sizeof node->sequence, layer, error))
             return false;
     }
@@ -120,7 +120,7 @@ static bool take_nodes(struct reading *reading, const struct json_object *line,
 static bool take_object(struct reading *reading, const struct json_object *line,
                         struct error *error) {
     const char *kind = text_field(line, "kind");
-    if (reading->line == 1)
+    if (reading->notes->line == 1)
         return take_header(reading, line, error);
     if (!kind)
         return FAIL(error, FAULT_MALFORMED, "it has no kind");
@@ -144,10 +144,10 @@ static bool take_line(struct reading *reading, const char *text, size_t size, st
 
 /* Without the header, nothing tells what the other lines mean. */
 static bool report_line(struct reading *reading, struct error *error) {
-    reading->ended |= reading->line == 1 || ++reading->bad_lines == MOST_BAD_LINES;
-    error_append(error, " (line %" PRId64 "); %s", reading->line,
-                 reading->line == 1 ? "steps are inferred and count from 0"
-                 : reading->ended   ? "the rest is not read, so steps and layers may be wrong"
+    reading->notes->ended |= reading->notes->line == 1 || ++reading->notes->bad_lines == MOST_BAD_LINES;
+    error_append(error, " (line %" PRId64 "); %s", reading->notes->line,
+                 reading->notes->line == 1 ? "steps are inferred and count from 0"
+                 : reading->notes->ended   ? "the rest is not read, so steps and layers may be wrong"
                                     : "a step or a layer may be wrong");
     return report(reading, error->fault == FAULT_TORN ? SEVERITY_TAIL : SEVERITY_DAMAGE, NULL,
                   error);
@@ -176,25 +176,33 @@ static const char *find_line(struct window *window, uint64_t offset, uint64_t en
 
 static bool read_lines(struct reading *reading, struct error *error) {
     struct member_reader *reader = &reading->dump->workspaces->reader;
+    struct v2_notes *notes = reading->notes;
     uint64_t end;
-    if (!member_open(reader, reading->member, error) || !member_size(reader, &end, error))
+    if (!member_open(reader, reading->member, error) || !member_size(reader, &end, error)) {
+        notes->ended = true;
         return report(reading, SEVERITY_DAMAGE, NULL, error);
-    for (uint64_t offset = 0; !reading->ended && (offset < end || !reading->line);) {
+    }
+    while (!notes->ended && (notes->offset < end || !notes->line)) {
         size_t size;
-        const char *text = find_line(&reader->window, offset, end, &size, error);
-        reading->line++;
-        reading->ended = !text;
+        const char *text = find_line(&reader->window, notes->offset, end, &size, error);
+        if (!text && error->fault == FAULT_TORN && reading->may_grow)
+            break;
+        notes->line++;
+        notes->ended = !text;
         if (!(text && take_line(reading, text, size, error)) && !report_line(reading, error))
             return false;
-        offset += size;
+        notes->offset += size;
     }
     return true;
 }
 
-bool v2_load_notes(struct v2_run *run, struct error *error) {
-    struct reading reading = {
-        .run = run, .dump = run->source.dump, .member = run->sets.items[0]->notes};
-    if (reading.member == NO_MEMBER)
+bool v2_read_notes(struct v2_run *run, bool may_grow, struct error *error) {
+    struct reading reading = {.run = run,
+                              .dump = run->source.dump,
+                              .member = run->sets.items[0]->notes,
+                              .notes = &run->notes,
+                              .may_grow = may_grow};
+    if (reading.member == NO_MEMBER || run->notes.ended)
         return true;
     reading.tokener = json_tokener_new_ex(MAX_DEPTH);
     if (!reading.tokener)

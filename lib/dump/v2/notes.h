@@ -20,12 +20,19 @@ struct v2_timeline {
 struct v2_notes {
     struct v2_timeline steps, eager_layers;
     struct map layers_by_node;
+    /* How far the file has been read. */
+    uint64_t offset;
+    int64_t line, bad_lines;
+    bool ended;
 };
 
 struct v2_run;
 
-/* Reads the notes of a run whose program is loaded. Damage is added to the dump's problems. */
-bool v2_load_notes(struct v2_run *run, struct error *error);
+/*
+ * Reads what is new in the notes of a run whose program is loaded. Damage is added to the dump's
+ * problems. If `may_grow`, half a line is left for the next call.
+ */
+bool v2_read_notes(struct v2_run *run, bool may_grow, struct error *error);
 void v2_release_notes(struct v2_notes *notes);
 
 /* Some step must be noted. */
