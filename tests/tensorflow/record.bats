@@ -137,8 +137,8 @@ with DebugDataReader("dump") as reader:
 
 @test "a replay that cannot be written leaves the program to go on" {
     # shellcheck disable=SC2016 # For the inner shell.
-    records 2 -- sh -c 'rmdir dump && touch dump && "$@"' sh "$TF_PYTHON_2_9" "$FIT" 5
-    says 'cannot record in' 'the program goes on unrecorded'
+    records 2 -- sh -c 'ulimit -f 500 && "$@"' sh "$TF_PYTHON_2_9" "$FIT" 5
+    says 'cannot record in' 'File too large' 'the program goes on unrecorded'
     mv stdout recorded
     exits 0 "$TF_PYTHON_2_9" "$FIT" 5
     prints_file recorded

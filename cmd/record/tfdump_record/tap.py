@@ -9,6 +9,7 @@ from __future__ import annotations
 import contextlib
 import glob
 import os
+import tempfile
 import threading
 from collections.abc import Iterator, Sequence
 from typing import Any, Callable
@@ -24,6 +25,7 @@ from . import command, stack
 from .notes import Moment, Notes
 
 MODES = {"health": debug_event_pb2.FULL_HEALTH, "values": debug_event_pb2.FULL_TENSOR}
+PROBE_SIZE = 4096
 NO_RING_BUFFER = -1
 TAPE_SCOPE = "gradient_tape/"
 
@@ -91,6 +93,12 @@ class Dump:
         self.notes.flush()
         self.writer.FlushExecutionFiles()
 
+    def check_room(self) -> None:
+        """TensorFlow ignores a failed write. So one is tried here, as far into a file."""
+        largest = max(entry.stat().st_size for entry in os.scandir(self.folder))
+        with tempfile.TemporaryFile(dir=self.folder) as probe:
+            os.pwrite(probe.fileno(), bytes(PROBE_SIZE), largest)
+
 
 class Tap:
     """Nothing is written, and no folder is claimed, before the first op that it lets through."""
@@ -153,8 +161,10 @@ class Tap:
         self.flush()
         self.is_open = is_open
         if self.dump and self.dump.process == os.getpid():
-            self.dump.valve.turn(is_open)
             command.report("recorded")
+            with self.guarded():
+                self.dump.valve.turn(is_open)
+                self.dump.check_room()
 
     def flush(self) -> None:
         if self.dump and self.dump.process == os.getpid():
