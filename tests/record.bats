@@ -73,10 +73,10 @@ pretend_tensorflow() {
 
 @test "signals reach the program, which decides what to do" {
     cat >waits.py <<'END'
-import os, signal, sys
+import os, signal, subprocess, sys
 number = getattr(signal, sys.argv[1])
 signal.pthread_sigmask(signal.SIG_BLOCK, [number])
-os.system(f"kill -{number.value} {os.getppid()}; true")
+subprocess.run(f"kill -{number.value} {os.getppid()}", shell=True, check=True)
 print(signal.Signals(signal.sigtimedwait([number], 60).si_signo).name)
 END
     for name in SIGINT SIGTERM SIGHUP SIGUSR1; do
