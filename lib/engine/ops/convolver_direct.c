@@ -2,6 +2,7 @@
  * Convolution in float32 for few channels, where making patches and BLAS's repacking of them cost
  * as much as the product. The product reads a padded piece of the input through tables of offsets.
  */
+#include "base/cpu.h"
 #include "engine/ops/convolver.h"
 
 /* As in BLAS, whose results also differ in the last bits from one kind of CPU to another. */
@@ -74,9 +75,47 @@ VECTORIZED FUSING static void multiply_block(const struct product *product, int6
     }
 }
 
+#ifdef __x86_64__
+/* With AVX-512 a row of the block is one register, and eight of them keep both adders busy. */
+enum { WIDE_ROWS = 8 };
+
+typedef float wide_lanes __attribute__((vector_size(2 * sizeof(lanes)), aligned(4), may_alias));
+
+__attribute__((target("avx512f"))) FUSING static void
+multiply_wide_block(const struct product *product, int64_t row, int64_t column) {
+    const wide_lanes *factor = (const wide_lanes *)(product->panels + column * product->depth);
+    const float *starts[WIDE_ROWS];
+    wide_lanes sums[WIDE_ROWS];
+    for (int i = 0; i < WIDE_ROWS; i++) {
+        starts[i] = product->box + product->rows[row + i];
+        sums[i] = (wide_lanes){0};
+    }
+    for (int64_t k = 0; k < product->depth; k++) {
+        const int64_t step = product->steps[k];
+        for (int i = 0; i < WIDE_ROWS; i++)
+            sums[i] += starts[i][step] * factor[k];
+    }
+#pragma GCC unroll 8
+    for (int i = 0; i < WIDE_ROWS; i++) {
+        wide_lanes *to = (wide_lanes *)(product->sums + (row + i) * product->columns + column);
+        if (product->accumulates)
+            *to += sums[i];
+        else
+            *to = sums[i];
+    }
+}
+#endif
+
 static void multiply(const struct product *product) {
     for (int64_t column = 0; column < product->columns; column += BLOCK_COLUMNS) {
-        for (int64_t row = 0; row < product->row_count; row += BLOCK_ROWS)
+        int64_t row = 0;
+#ifdef __x86_64__
+        if (cpu_level() == CPU_AVX512 && product->columns - column >= BLOCK_COLUMNS) {
+            for (; row + WIDE_ROWS <= product->row_count; row += WIDE_ROWS)
+                multiply_wide_block(product, row, column);
+        }
+#endif
+        for (; row < product->row_count; row += BLOCK_ROWS)
             multiply_block(product, row, column);
     }
 }
