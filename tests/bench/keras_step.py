@@ -30,7 +30,7 @@ class Timer(keras.callbacks.Callback):
 def make_layers(name: str) -> list[layers.Layer]:
     """Most of the MLP's time goes into its optimizer, which is the recorder's worst case."""
     if name == "mlp":
-        return [layers.Flatten(), *(layers.Dense(768, activation="relu") for _ in range(2))]
+        return [layers.Flatten(), *(layers.Dense(1024, activation="relu") for _ in range(2))]
     return [
         layers.Conv2D(16, 3, activation="relu"),
         layers.BatchNormalization(),

@@ -18,6 +18,7 @@ from tensorflow.core.util.event_pb2 import Event
 from tensorflow.python.debug.lib import debug_utils, grpc_debug_server
 
 PORT = 6064
+SETTLING_SECONDS = 5  # Memory that was just freed is faster to fill, in a virtual machine.
 
 
 def serve_with_tensorflow(folder: Path) -> None:
@@ -49,6 +50,7 @@ def peak_megabytes(pid: int) -> float:
 
 
 def measure(label: str, command: list[str], folder: Path, megabytes: int, runs: int) -> None:
+    time.sleep(SETTLING_SECONDS)
     server = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
     try:
         with tf.Graph().as_default(), tf.Session() as session:
@@ -75,6 +77,21 @@ def measure(label: str, command: list[str], folder: Path, megabytes: int, runs: 
         shutil.rmtree(folder)
 
 
+def measure_bare_write(file: Path, megabytes: int, runs: int) -> None:
+    time.sleep(SETTLING_SECONDS)
+    piece, total = os.urandom(1_000_000), megabytes * runs
+    start, used = time.perf_counter(), time.process_time()
+    with file.open("wb", buffering=0) as output:
+        for _ in range(total):
+            output.write(piece)
+    seconds, used = time.perf_counter() - start, time.process_time() - used
+    file.unlink()
+    print(
+        f"| {runs} × {megabytes} MB | none: a bare write | {total / seconds:.0f} MB/s"
+        f" | {used / total * 1000:.2f} s | |"
+    )
+
+
 def main() -> None:
     if len(sys.argv) == 2:
         serve_with_tensorflow(Path(sys.argv[1]))
@@ -82,6 +99,7 @@ def main() -> None:
     program, folder, megabytes, runs = sys.argv[1:]
     ours = [program, "-o", folder, "--listen", str(PORT)]
     tf.disable_eager_execution()
+    measure_bare_write(Path(folder), int(megabytes), int(runs))
     for label, command in (
         ("`tfdump-serve`", ours),
         ("the same, storing nothing", [*ours, "--node", "nothing"]),
