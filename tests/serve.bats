@@ -274,6 +274,31 @@ LOGS_TEXT='"logs = tf.log(halves, name=\"logs\")  # of 0 in the second run"'
     stop_quietly
 }
 
+@test "a breakpoint that is cleared holds no task, though it could not be told" {
+    serve --break left:0:DebugIdentity
+    messages "$(grep -La session_run_index "$STREAMS"/cluster/*)"
+    start_client call SendEvents play message.0 pause play message.1 play message.2 play message.3 end
+    client_prints paused
+    order 'enable left:0:DebugIdentity'
+    resume_client
+    client_prints 'status 0, 4 replies'
+    stop_quietly
+    exits 1 grep '"event":"break"' events
+}
+
+@test "a breakpoint that is cleared in a run is still answered, and costs no later one" {
+    serve --break "$LOGS" --break "$TERMS" --break total:0:DebugIdentity
+    start_client gated call SendEvents play "$STREAMS/gated/0.SendEvents" end \
+        call SendEvents play "$STREAMS/gated/1.SendEvents" end
+    await '"event":"break"'
+    order "disable $LOGS" "disable $TERMS" continue
+    await '"event":"break","key":"total'
+    order 'enable total:0:DebugIdentity' continue
+    client_prints 'status 0, 5 replies' 'status 0, 1 replies'
+    stop_quietly
+    stored 'logs:0@0|0' 'total:0@0|0' 'total:0@1|1'
+}
+
 @test "continue lets go the client that stopped first" {
     serve --break "$LOGS"
     start_client gated call SendEvents play "$STREAMS/gated/0.SendEvents" end

@@ -75,6 +75,15 @@ calls() {
     done
 }
 
+# messages FILE: splits a recorded stream into message.0, message.1 and so on.
+messages() {
+    local offset=0 number size
+    for ((number = 0; offset < $(stat -c %s "$1"); number++, offset += size)); do
+        size=$((5 + $(od -An -tu4 --endian=big -j $((offset + 1)) -N 4 "$1")))
+        head -c $((offset + size)) "$1" | tail -c "$size" >"message.$number"
+    done
+}
+
 # plays CASE [NUMBER]...: each call succeeds.
 plays() {
     calls "$@"

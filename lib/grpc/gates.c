@@ -6,11 +6,6 @@
 enum { CHANGE = 1, STATE = 1, NODE_NAME = 2, OUTPUT_SLOT = 3, DEBUG_OP = 4 };
 enum { LONGEST_DEBUG_OP = 32 };
 
-struct told_gate {
-    uint8_t state;
-    bool was_break;
-};
-
 static bool is_debug_op(const char *name) {
     static const char characters[] =
         "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789";
@@ -76,16 +71,16 @@ bool gates_tell(const struct gates *gates, struct gate_view *view, struct encode
         return false;
     for (size_t i = 0; i < gates->list.count; i++) {
         struct gate *gate = gates->list.items[i];
-        struct told_gate *told = &view->by_id.items[i];
-        if (told->state == gate->wanted)
+        uint8_t *told = &view->by_id.items[i];
+        if (*told == gate->wanted || *told == GATE_BREAK)
             continue;
         /* TensorFlow logs an error when it is told to close a gate that is not open. */
-        if (gate->wanted == GATE_DISABLED && told->state == GATE_UNSET &&
+        if (gate->wanted == GATE_DISABLED && *told == GATE_UNSET &&
             !encode_change(reply, &gate->key, GATE_ENABLED))
             return false;
         if (!encode_change(reply, &gate->key, gate->wanted))
             return false;
-        *told = (struct told_gate){(uint8_t)gate->wanted, told->state == GATE_BREAK};
+        *told = (uint8_t)gate->wanted;
         gate->last_told = gate->wanted;
     }
     return true;
@@ -94,14 +89,7 @@ bool gates_tell(const struct gates *gates, struct gate_view *view, struct encode
 bool gate_stops(const struct gate *gate, const struct gate_view *view) {
     if (!view->has_heard)
         return gate->last_told == GATE_BREAK;
-    return gate->id < view->by_id.capacity && view->by_id.items[gate->id].state == GATE_BREAK;
-}
-
-bool gate_may_still_stop(const struct gate *gate, struct gate_view *view) {
-    if (gate->id >= view->by_id.capacity || !view->by_id.items[gate->id].was_break)
-        return false;
-    view->by_id.items[gate->id].was_break = false;
-    return true;
+    return gate->id < view->by_id.capacity && view->by_id.items[gate->id] == GATE_BREAK;
 }
 
 void gates_release(struct gates *gates) {

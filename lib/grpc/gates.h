@@ -36,20 +36,20 @@ struct gates {
 
 /* What one stream's client was told. Zeroed, it was told nothing; free(by_id.items) releases it. */
 struct gate_view {
-    ARRAY(struct told_gate) by_id;
+    ARRAY(uint8_t) by_id; /* each a gate_state */
     bool has_heard;
 };
 
 struct gate *gates_set(struct gates *gates, const char *key, enum gate_state state,
                        struct error *error);
 
-/* Appends the fields of an EventReply, with all that the client has yet to hear. */
+/*
+ * Appends the fields of an EventReply, with all that the client has yet to hear. A breakpoint stays
+ * for as long as the stream: were it cleared, a thread that is about to send might wait or not.
+ */
 bool gates_tell(const struct gates *gates, struct gate_view *view, struct encoder *reply);
 
 /* Whether the client waits after it sends the gate's tensor. */
 bool gate_stops(const struct gate *gate, const struct gate_view *view);
-
-/* True once after a breakpoint is cleared: a thread that is about to send may not have heard. */
-bool gate_may_still_stop(const struct gate *gate, struct gate_view *view);
 
 void gates_release(struct gates *gates);

@@ -58,7 +58,7 @@ static bool take_tensor(struct call *call, const struct event *event) {
     struct error *error = event->whole.error;
     const struct gate *gate = map_get_text(&service->gates.by_key, event->key.text);
     const bool waits = gate && gate_stops(gate, &call->view);
-    struct passage passage = {.stops = waits && !service->never_holds,
+    struct passage passage = {.stops = waits && gate->wanted == GATE_BREAK,
                               .is_closed = gate && gate->is_users && gate->wanted == GATE_DISABLED};
     if (passage.stops && call->holds == MOST_HOLDS)
         return FAIL(error, FAULT_MALFORMED, "the client does not stop at its breakpoints");
@@ -70,10 +70,8 @@ static bool take_tensor(struct call *call, const struct event *event) {
         return ARRAY_PUSH(service->held, call, error) && ++call->holds;
     if (waits)
         return reply_in_turn(call, error);
-    /* A gate that this server never opened was opened by an earlier one, perhaps as a breakpoint.
-     */
-    const bool is_doubtful =
-        gate && gate->last_told ? gate_may_still_stop(gate, &call->view) : passage.may_be_gated;
+    /* If this server never opened the gate, an earlier one did, perhaps as a breakpoint. */
+    const bool is_doubtful = passage.may_be_gated && !(gate && gate->last_told);
     return !is_doubtful || doubt(call, event->key.text, error);
 }
 
@@ -232,7 +230,6 @@ bool service_continue(struct service *service, struct error *error) {
 
 bool service_stop_holding(struct service *service, struct error *error) {
     bool ok = true;
-    service->never_holds = true;
     for (size_t i = 0; i < service->gates.list.count; i++) {
         struct gate *gate = service->gates.list.items[i];
         gate->wanted = MIN(gate->wanted, GATE_ENABLED);

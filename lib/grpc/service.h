@@ -18,7 +18,7 @@ struct service {
     struct gates gates;
     struct mailroom mailroom;
     ARRAY(struct call *) held; /* once for each breakpoint, oldest first */
-    bool never_holds, warned_of_path;
+    bool warned_of_path;
 };
 
 struct call {
@@ -68,7 +68,7 @@ bool service_set(struct service *service, const char *key, enum gate_state state
 /* Lets go the breakpoint that was reached first. */
 bool service_continue(struct service *service, struct error *error);
 
-/* Lets all go, and holds no more. */
+/* Lets all go, and makes each breakpoint an enabled watch. */
 bool service_stop_holding(struct service *service, struct error *error);
 
 struct listed_watch {
