@@ -345,10 +345,11 @@ LOGS_TEXT='"logs = tf.log(halves, name=\"logs\")  # of 0 in the second run"'
     stored 'logs:0@0|0'
 }
 
-@test "a URL's path is told, and with gates it gets one warning" {
-    serve --enable "$LOGS"
+@test "a URL's path is told; with gates it gets one warning, and is not held" {
+    serve --break "$LOGS"
     sed 's|"global_step":-1|"unknown":-1|; s|"grpc_path":""|"grpc_path":"/../"|' "$STREAMS/gated/1.SendEvents" >stream
-    answers 0 replay call SendEvents play stream play stream end
+    answers 0 replay call SendEvents raw stream raw stream end
+    prints 'status 0, 2 replies'
     stop
     prints_json 'select(.event == "run") | [.run, .path]' '["run_000000","/../"]' '["run_000001","/../"]'
     same "$(cut -d: -f4- stderr)" ' warning: TensorFlow obeys no gate or breakpoint while its URL has a path: /../'

@@ -57,7 +57,7 @@ static bool take_tensor(struct call *call, const struct event *event) {
     struct service *service = call->service;
     struct error *error = event->whole.error;
     const struct gate *gate = map_get_text(&service->gates.by_key, event->key.text);
-    const bool waits = gate && gate_stops(gate, &call->view);
+    const bool waits = !call->has_path && gate && gate_stops(gate, &call->view);
     struct passage passage = {.stops = waits && gate->wanted == GATE_BREAK,
                               .is_closed = gate && gate->is_users && gate->wanted == GATE_DISABLED};
     if (passage.stops && call->holds == MOST_HOLDS)
@@ -71,14 +71,15 @@ static bool take_tensor(struct call *call, const struct event *event) {
     if (waits)
         return reply_in_turn(call, error);
     /* If this server never opened the gate, an earlier one did, perhaps as a breakpoint. */
-    const bool is_doubtful = passage.may_be_gated && !(gate && gate->last_told);
+    const bool is_doubtful = !call->has_path && passage.may_be_gated && !(gate && gate->last_told);
     return !is_doubtful || doubt(call, event->key.text, error);
 }
 
 /* TensorFlow files a gate under the URL without its path, and looks it up with it. */
-static void warn_of_path(struct call *call, const char *path) {
+static void take_path(struct call *call, const char *path) {
     struct service *service = call->service;
-    if (!*path || !service->gates.list.count || service->warned_of_path)
+    call->has_path = *path;
+    if (!call->has_path || !service->gates.list.count || service->warned_of_path)
         return;
     service->warned_of_path = true;
     warn(call, "TensorFlow obeys no gate or breakpoint while its URL has a path", path);
@@ -89,7 +90,7 @@ static bool take_event(struct call *call, struct wire message) {
     struct event event;
     bool ok = event_read(&event, message, &arena);
     if (ok && event.kind == EVENT_METADATA)
-        warn_of_path(call, event.run.path);
+        take_path(call, event.run.path);
     if (ok && event.kind == EVENT_TENSOR) {
         ok = take_tensor(call, &event);
     } else if (ok && event.kind != EVENT_OTHER) {

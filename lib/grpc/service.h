@@ -34,6 +34,7 @@ struct call {
     size_t doubts;
     char *doubted_key;
     int64_t heard_ns;
+    bool has_path;  /* in its URL, so it waits at no breakpoint */
     bool has_ended; /* on the client's side, or by failing */
     enum call_status status;
 };
