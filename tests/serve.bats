@@ -106,6 +106,30 @@ files_of() {
     prints Mul Log Mul Sum
 }
 
+@test "a tensor that two graphs have does not decide between them" {
+    serve
+    sed s/terms/other/g "$STREAMS/plain/0.SendEvents" >rival
+    plays plain 0
+    answers 0 replay call SendEvents play rival end
+    plays plain 1
+    stop_quietly
+    same "$(files_of '_tfdbg_graph_*')" 3
+    [[ $(file_in dump/run_000002 '_tfdbg_graph_*') -ef $(file_in dump/run_000000 '_tfdbg_graph_*') ]]
+}
+
+@test "a graph is not replaced by one that lacks the tensors so far" {
+    serve
+    sed s/terms/other/g "$STREAMS/plain/0.SendEvents" >rival
+    sed s/halves/others/g "$STREAMS/plain/0.SendEvents" >stranger
+    answers 0 replay call SendEvents play rival end call SendEvents play stranger end
+    messages "$STREAMS/plain/0.SendEvents"
+    answers 0 replay call SendEvents play message.0 play message.1 play message.2 \
+        ones others 4000000000000000 0:1/1 1 end
+    stop_quietly
+    answers 0 tfdump-ls --run run_000002 --fields node,op dump
+    prints 'halves|Mul' 'others|Mul'
+}
+
 @test "the order of a run's feeds and fetches does not matter to its graph" {
     serve
     sed 's/"shares:0"/"a:0","bc"/' "$STREAMS/plain/0.SendEvents" >first

@@ -62,7 +62,8 @@ struct partition *partitions_add(struct partitions *partitions, const char *devi
         out_of_memory(error);
         return NULL;
     }
-    *partition = (struct partition){hash, strdup(device), read_graph(file, error), *file};
+    *partition = (struct partition){hash, strdup(device), read_graph(file, error), *file,
+                                    UINT64_C(1) << partitions->added++ % 64};
     *file = (struct outlet_file){0};
     if (!partition->graph || !(partition->device || out_of_memory(error)) ||
         !ARRAY_PUSH(partitions->list, partition, error)) {

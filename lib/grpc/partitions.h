@@ -11,12 +11,13 @@ struct partition {
     char *device;
     struct graph *graph;
     struct outlet_file file;
+    uint64_t bit; /* stands for it in a set; every 64th graph has the same */
 };
 
 /* The most recently used is last, and the first is forgotten when there are too many. */
 struct partitions {
     ARRAY(struct partition *) list;
-    size_t node_count;
+    size_t node_count, added;
 };
 
 /* Takes a finished graph file, unless it is known already. */

@@ -7,6 +7,9 @@
 
 enum { MOST_RECENT = 4096 };
 
+#define NO_GRAPH UINT64_C(0)
+#define ANY_GRAPH UINT64_MAX
+
 static bool is_local_device(const char *device) {
     return starts_with(device, "/job:localhost/");
 }
@@ -28,11 +31,11 @@ static bool attach_program(struct roots *roots, struct root *root, struct progra
 
 /* The graph takes the run's time, as readers look for it just before the run's tensors. */
 static bool attach_graph(struct roots *roots, struct root *root, struct partition *partition,
-                         bool is_guess, struct error *error) {
+                         uint64_t heirs, struct error *error) {
     char path[PATH_MAX];
     for (size_t i = 0; i < root->graphs.count; i++) {
         if (root->graphs.items[i].hash == partition->hash) {
-            root->graphs.items[i].is_guess &= is_guess;
+            root->graphs.items[i].heirs &= heirs;
             return true;
         }
     }
@@ -44,24 +47,25 @@ static bool attach_graph(struct roots *roots, struct root *root, struct partitio
     return (root->program ||
             attach_program(roots, root, programs_match(&roots->programs, &query), error)) &&
            or_is_full(roots, outlet_name(&roots->writer->outlet, &partition->file, path, error)) &&
-           ARRAY_PUSH(root->graphs, ((struct root_graph){partition->hash, is_guess}), error);
+           ARRAY_PUSH(root->graphs, ((struct root_graph){partition->hash, heirs}), error);
 }
 
-/* TensorFlow's reader takes only one graph for each device, so this one replaces any guess. */
+/* TensorFlow's reader takes only one graph for each device, so this one replaces any it can. */
 static bool settle_graph(struct roots *roots, struct root *root, struct partition *partition,
-                         struct error *error) {
+                         uint64_t heirs, struct error *error) {
     for (size_t i = root->graphs.count; i--;) {
         struct root_graph *entry = &root->graphs.items[i];
         const struct partition *other = partitions_find(&roots->partitions, entry->hash);
         char path[PATH_MAX];
-        if (!entry->is_guess || !other || other == partition ||
+        if (!(entry->heirs & partition->bit) || !other || other == partition ||
             !text_is(other->device, partition->device))
             continue;
         v1_graph_path(path, place_of(root), other->device, other->hash);
         outlet_remove(&roots->writer->outlet, path, other->file.size);
+        heirs &= entry->heirs;
         *entry = root->graphs.items[--root->graphs.count];
     }
-    return attach_graph(roots, root, partition, false, error);
+    return attach_graph(roots, root, partition, heirs, error);
 }
 
 /* The same session's last run with these feeds and fetches, as far as its counters tell. */
@@ -96,7 +100,7 @@ static bool inherit(struct roots *roots, struct root *root, struct error *error)
         struct partition *partition =
             partitions_find(&roots->partitions, earlier->graphs.items[i].hash);
         root->lost_graph |= !partition;
-        if (partition && !attach_graph(roots, root, partition, true, error))
+        if (partition && !attach_graph(roots, root, partition, ANY_GRAPH, error))
             return false;
     }
     return true;
@@ -110,7 +114,7 @@ static bool find_graphs(struct roots *roots, struct root *root, struct sender *s
     while (sender->unowned.count) {
         struct partition *partition =
             partitions_find(&roots->partitions, sender->unowned.items[--sender->unowned.count]);
-        if (partition && !attach_graph(roots, root, partition, true, error))
+        if (partition && !attach_graph(roots, root, partition, ANY_GRAPH, error))
             return false;
     }
     return true;
@@ -232,9 +236,9 @@ bool roots_take_graph(struct roots *roots, struct sender *sender, const struct e
     struct root *root = roots_find(roots, sender, event);
     /* A local session sends its graphs before the metadata, and a distributed one after it. */
     if (root && sender->root && !is_local)
-        return settle_graph(roots, root, partition, error);
+        return settle_graph(roots, root, partition, NO_GRAPH, error);
     if (root && !is_local && root->awaits_graphs && !has_device(roots, root, partition->device) &&
-        !attach_graph(roots, root, partition, true, error))
+        !attach_graph(roots, root, partition, ANY_GRAPH, error))
         return false;
     for (size_t i = 0; i < sender->unowned.count; i++) {
         if (sender->unowned.items[i] == partition->hash)
@@ -270,8 +274,12 @@ static struct partition *search(const struct roots *roots, const struct root *ro
 
 bool roots_find_graph(struct roots *roots, struct root *root, const struct sender *sender,
                       const struct event *tensor, struct partition **partition) {
+    const struct partitions *all = &roots->partitions;
+    uint64_t fits = 0;
+    for (size_t i = 0; i < all->list.count; i++)
+        fits |= explains(all->list.items[i], tensor) ? all->list.items[i]->bit : 0;
     *partition = search(roots, root, sender, tensor);
-    return !*partition || settle_graph(roots, root, *partition, tensor->whole.error);
+    return !*partition || settle_graph(roots, root, *partition, fits, tensor->whole.error);
 }
 
 void sender_release(struct sender *sender) {

@@ -11,8 +11,8 @@
 
 struct root_graph {
     uint64_t hash;
-    bool is_guess; /* no tensor has borne it out yet, and another thread or session may have sent it
-                    */
+    /* It may be another run's. These have the bits of the graphs that all its tensors fit too. */
+    uint64_t heirs;
 };
 
 struct root {
