@@ -92,8 +92,8 @@ static bool take_eager(struct reading *reading, const struct json_object *line,
                        struct error *error) {
     const char *name = text_field(line, "layer");
     const char *layer = name ? arena_string(&reading->dump->arena, name, error) : NULL;
-    return (layer || !name) && add_mark(&reading->notes->eager_layers, line,
-                                        (struct v2_note){.layer = layer}, error);
+    return (layer || !name) &&
+           add_mark(&reading->notes->eager_layers, line, (struct v2_note){.layer = layer}, error);
 }
 
 /* A graph or a node may be lost with the end of its own file, which is reported there. */
@@ -144,11 +144,12 @@ static bool take_line(struct reading *reading, const char *text, size_t size, st
 
 /* Without the header, nothing tells what the other lines mean. */
 static bool report_line(struct reading *reading, struct error *error) {
-    reading->notes->ended |= reading->notes->line == 1 || ++reading->notes->bad_lines == MOST_BAD_LINES;
+    reading->notes->ended |=
+        reading->notes->line == 1 || ++reading->notes->bad_lines == MOST_BAD_LINES;
     error_append(error, " (line %" PRId64 "); %s", reading->notes->line,
                  reading->notes->line == 1 ? "steps are inferred and count from 0"
-                 : reading->notes->ended   ? "the rest is not read, so steps and layers may be wrong"
-                                    : "a step or a layer may be wrong");
+                 : reading->notes->ended ? "the rest is not read, so steps and layers may be wrong"
+                                         : "a step or a layer may be wrong");
     return report(reading, error->fault == FAULT_TORN ? SEVERITY_TAIL : SEVERITY_DAMAGE, NULL,
                   error);
 }
