@@ -135,6 +135,13 @@ with DebugDataReader("dump") as reader:
     prints_lines 1
 }
 
+@test "so is one with a train_function of the program's own, which stays in use" {
+    "$TF_PYTHON_2_9" "$FIT" twice >expected
+    records 2 -- "$TF_PYTHON_2_9" "$FIT" twice
+    prints_file expected
+    same "$(grep -c "cannot be replayed: it has a train_function of the program's own" stderr)" 1
+}
+
 @test "a replay that cannot be written leaves the program to go on" {
     # shellcheck disable=SC2016 # For the inner shell.
     records 2 -- sh -c 'ulimit -f 500 && "$@"' sh "$TF_PYTHON_2_9" "$FIT" 5

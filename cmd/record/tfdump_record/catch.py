@@ -74,6 +74,7 @@ class Catcher(Plan):
         self.updates = Updates()
         self.lock = threading.RLock()  # models in several threads take turns
         self.stretch: Stretch | None = None
+        self.refused: set[str] = set()  # models, by name
         self.is_watching = True
         self.has_watched = False
         self.has_caught = False
@@ -103,10 +104,20 @@ class Catcher(Plan):
         self, driver: Driver, cause: Exception | str, call: Callable[[], Any]
     ) -> Any:
         logs = call()
-        if not driver.was_refused:
-            driver.was_refused = True
-            command.step_aside(f"the model '{driver.step.model.name}' cannot be replayed", cause)
+        self.refuse(driver.step.model, cause)
         return logs
+
+    def miss(self, model: Any) -> None:
+        if tf.compat.v1.executing_eagerly_outside_functions():
+            self.refuse(model, "it has a train_function of the program's own")
+        else:
+            self.refuse(model, "it trains in a tf.Session")
+
+    def refuse(self, model: Any, cause: Exception | str) -> None:
+        if model.name not in self.refused:
+            self.refused.add(model.name)
+            cause = f"{cause}, so use --all" if isinstance(cause, str) else cause
+            command.step_aside(f"the model '{model.name}' cannot be replayed", cause)
 
     def watch(self, action: Callable[[], None]) -> None:
         """After a fault of its own, the recorder only passes the steps on."""

@@ -114,5 +114,8 @@ class Span(Plan):
             count = driver.step.group_size()
         return self.take_steps(driver, count, lambda: None, lambda _: call())
 
+    def miss(self, model: Any) -> None:
+        """Its steps are found as those of a loop of the program's own."""
+
     def settle(self) -> None:
         """Nothing is ever pending."""

@@ -47,6 +47,10 @@ class Plan(abc.ABC):
         """For a model whose steps cannot be taken apart."""
 
     @abc.abstractmethod
+    def miss(self, model: Any) -> None:
+        """It has trained for an epoch with a train_function that is not Keras's usual one."""
+
+    @abc.abstractmethod
     def settle(self) -> None:
         """The weights are about to be saved, or shown to the callbacks of an epoch."""
 
@@ -61,7 +65,6 @@ class Driver:
         self.step = Step(model)
         self.own_function = model.train_function
         self.obstacle: Exception | str | None = None
-        self.was_refused = False
         self.spec: Any = None  # of the batches, or the only batch
         self.functions: dict[str, Any] = {}
         self.traced: dict[str, Any] = {}  # for this spec
@@ -157,8 +160,10 @@ class Keras:
                     patch.around(owner, method, wrappers[method])
 
     def make_train_function(self, model: Any, proceed: Callable[[], Any]) -> Any:
+        """A function that Keras keeps is a Driver already, or else the program's own."""
+        kept = getattr(model, "train_function", None)
         result = proceed()
-        if not isinstance(model.train_function, Driver):
+        if model.train_function is not kept:
             with command.attempt("follow this model"), self.plan.tap.paused():
                 model.train_function = Driver(self.plan, model)
         return None if result is None else model.train_function
@@ -178,4 +183,9 @@ class Keras:
     def end_epoch(self, callbacks: Any, proceed: Callable[[], Any]) -> Any:
         self.plan.settle()
         self.plan.epoch = None
+        if self.plan.steps_begun == self.plan.epoch_start:
+            model = getattr(callbacks, "model", None)
+            function = getattr(model, "train_function", None)
+            if function is not None and not isinstance(function, Driver):
+                self.plan.miss(model)
         return proceed()

@@ -145,6 +145,11 @@ def fit(model, x, y, words):
     model.fit(**data, epochs=EPOCHS, validation_data=validation, callbacks=callbacks, verbose=0)
 
 
+def train_twice(model, batch):
+    model.train_step(batch)
+    return model.train_step(batch)
+
+
 def train(words):
     keras.utils.set_random_seed(1)
     keras.mixed_precision.set_global_policy("mixed_float16" if "mixed" in words else "float32")
@@ -164,6 +169,8 @@ def train(words):
             run_eagerly="eager" in words,
             steps_per_execution=3 if "grouped" in words else 1,
         )
+    if "twice" in words:
+        model.train_function = tf.function(lambda batches: train_twice(model, next(batches)))
     fit(model, x, y, words)
     print(*words, hashlib.sha256(b"".join(w.tobytes() for w in model.get_weights())).hexdigest())
 
