@@ -105,9 +105,11 @@ with DebugDataReader("dump") as reader:
 }
 
 @test "--check-every lets no spoiled weights be saved" {
-    records 1 --check-every 100 -- "$TF_PYTHON" "$FIT" 1 gradient saving
-    prints
-    has_steps 1
+    for saver in weights managed; do
+        records 1 --check-every 100 -- "$TF_PYTHON" "$FIT" 1 gradient saving "$saver"
+        prints
+        has_steps 1
+    done
 }
 
 @test "a replay that comes out healthy keeps the batch and the state" {

@@ -144,6 +144,9 @@ class Driver:
 class Keras:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
+        patch.around(tf.train.Checkpoint, "save", self.save)
+        patch.around(tf.train.Checkpoint, "write", self.save)
+        patch.around(tf.train.CheckpointManager, "save", self.save)
 
     def hook_into(self, module: ModuleType) -> None:
         wrappers: dict[str, Callable[..., Any]] = {
@@ -168,8 +171,9 @@ class Keras:
                 model.train_function = Driver(self.plan, model)
         return None if result is None else model.train_function
 
-    def save(self, model: Any, proceed: Callable[[], Any]) -> Any:
-        self.plan.settle()
+    def save(self, saver: Any, proceed: Callable[[], Any]) -> Any:
+        if tf.executing_eagerly():
+            self.plan.settle()
         return proceed()
 
     def begin_epoch(self, callbacks: Any, proceed: functools.partial[Any]) -> Any:

@@ -78,8 +78,15 @@ class OwnStep(Subclassed):
 
 
 class Saver(keras.callbacks.Callback):
+    def __init__(self, is_managed):
+        super().__init__()
+        self.is_managed = is_managed
+
     def on_train_batch_end(self, batch, logs=None):
-        self.model.save_weights("saved.weights.h5")
+        if self.is_managed:
+            tf.train.CheckpointManager(tf.train.Checkpoint(self.model), "saved", 1).save()
+        else:
+            self.model.save_weights("saved.weights.h5")
         if not all(np.isfinite(w).all() for w in self.model.get_weights() if w.ndim):
             print("saved spoiled weights")
 
@@ -140,7 +147,8 @@ def fit(model, x, y, words):
     callbacks = [Ender(word) for word in words if word == "raise" or word.startswith("SIG")]
     if "saving" in words:
         pattern = "epoch-{epoch}.weights.h5"
-        callbacks += [Saver(), keras.callbacks.ModelCheckpoint(pattern, save_weights_only=True)]
+        callbacks.append(Saver("managed" in words))
+        callbacks.append(keras.callbacks.ModelCheckpoint(pattern, save_weights_only=True))
     validation = (x[:4], y[:4]) if "validation" in words else None
     model.fit(**data, epochs=EPOCHS, validation_data=validation, callbacks=callbacks, verbose=0)
 
