@@ -256,18 +256,28 @@ static struct plan *traced_callee(const struct linker *linker, const struct site
     return NULL;
 }
 
+/*
+ * How many of a call's first inputs are known to be the first placeholders. A small tensor that is
+ * captured is an input too, but has a Const, so the order holds only until the first other op.
+ */
+static size_t bound_inputs(const struct plan *plan, const struct call *call) {
+    if (plan->placeholder_count >= call->input_count)
+        return plan->placeholder_count == call->input_count ? call->input_count : 0;
+    size_t count = 0;
+    while (count < plan->placeholder_count && plan->steps[count].kind == STEP_PLACEHOLDER)
+        count++;
+    return count;
+}
+
 static bool link_function(struct linker *linker, size_t at, struct plan *plan) {
     const struct call *call = call_at(linker, at);
     struct arguments arguments = {.any = plain_value(STATE_IRRELEVANT, GAP_NONE)};
     struct returned returned;
     if (!gather(linker, call, false))
         return false;
-    const bool is_bound = plan->placeholder_count == call->input_count;
-    if (is_bound) {
-        arguments.values = linker->inputs.items;
-        arguments.count = call->input_count;
-    }
-    for (size_t i = 0; !is_bound && i < call->input_count; i++) {
+    arguments.values = linker->inputs.items;
+    arguments.count = bound_inputs(plan, call);
+    for (size_t i = arguments.count; i < call->input_count; i++) {
         if (!flow_join(linker->flow, &arguments.any, linker->inputs.items[i]))
             return false;
     }

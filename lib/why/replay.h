@@ -21,7 +21,7 @@ struct replay {
 };
 
 struct arguments {
-    const struct flow_value *values; /* by position, if there are enough for the placeholders */
+    const struct flow_value *values; /* of the first placeholders, by position */
     size_t count;
     struct flow_value any; /* for a placeholder that has none */
     /* Of a branch, whose placeholders are named after what they capture. May be NULL. */

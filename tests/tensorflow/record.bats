@@ -95,6 +95,12 @@ with DebugDataReader("dump") as reader:
     prints 'input|IteratorGetNext|14'
 }
 
+@test "a bad batch is input to a step that captures a constant, too" {
+    records 1 -- "$TF_PYTHON" "$FIT" data captured
+    answers 0 tfdump-why --fields verdict,op,step dump
+    prints 'input|IteratorGetNext|2'
+}
+
 @test "--check-every finds the step that spoiled only variables, with the same random numbers" {
     for python in "${PYTHONS[@]}"; do
         records 1 --check-every 5 -- "$python" "$FIT" 6 gradient noisy

@@ -24,6 +24,7 @@ class Brightness(layers.Layer):
         self.calls = self.add_weight(name="calls", shape=(), initializer="zeros", trainable=False)
         lowest = keras.initializers.Constant(-np.inf if "masked" in words else -100)
         self.floor = self.add_weight(name="floor", shape=(), initializer=lowest, trainable=False)
+        self.one = tf.constant(1.0) if "captured" in words else 1.0
         self.python_calls = 0
 
     def count_in_python(self):
@@ -39,7 +40,7 @@ class Brightness(layers.Layer):
         self.calls.assign_add(1.0)
         if "python" in self.words:
             step = tf.reshape(tf.numpy_function(self.count_in_python, [], tf.float32), ())
-        gain = tf.minimum(tf.abs(step - self.bad_step), 1.0)
+        gain = tf.minimum(tf.abs(step - self.bad_step), self.one)
         if "noisy" in self.words:
             noise = tf.random.uniform((), 0, 1000, tf.int32)
             if "xla" not in self.words:
