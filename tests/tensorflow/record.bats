@@ -190,6 +190,13 @@ with DebugDataReader("dump") as reader:
     says "the program's last step was 5"
 }
 
+@test "an op with lists of outputs works, recorded or not" {
+    for steps in :1 5; do
+        records 0 --steps "$steps" -- "$TF_PYTHON_2_9" "$FIT" dataset parsed
+        prints_lines 1
+    done
+}
+
 @test "--all gives each Python of a wrapper a dump of its own" {
     # shellcheck disable=SC2016 # For the inner shell.
     PYTHONPATH=${OWN_LOOP%/*} records 0 --all -- \

@@ -197,15 +197,16 @@ class Tap:
         outputs: Sequence[Any],
         op_name: str | None = None,
         graph: Any = None,
-    ) -> Sequence[Any]:
+    ) -> list[Any]:
+        """It is given a tuple, but the wrapper of an op such as ParseExample needs a list."""
         if graph is None and not self.is_open:
-            return outputs
+            return list(outputs)
         with self.guarded():
             own = outputs
             if self.substitute and graph is not None:
                 outputs = self.substitute(op_type, graph, own)
             if not self.wants(graph):
-                return outputs
+                return list(outputs)
             dump = self.started()
             if outputs is not own:
                 dump.dumper._tensor_aliases[outputs[0].name] = own[0].name
@@ -213,5 +214,6 @@ class Tap:
                 dump.notes.enter_eagerly(stack.running_layer())
             elif own:
                 dump.note_layer(graph, own[0].op.name)
-            return dump.dumper.callback(op_type, inputs, attrs, outputs, op_name, graph) or outputs
-        return outputs
+            traced = dump.dumper.callback(op_type, inputs, attrs, outputs, op_name, graph)
+            outputs = traced or outputs
+        return list(outputs)

@@ -132,6 +132,11 @@ def make_optimizer(words):
     return optimizer
 
 
+def parse_zero():
+    features = {"zero": tf.io.FixedLenFeature((), tf.float32, 0.0)}
+    return tf.io.parse_single_example(b"", features)["zero"]
+
+
 def fit(model, x, y, words):
     batches = list(zip(np.split(x, BATCHES), np.split(y, BATCHES), strict=True))
     if "on-batch" in words:
@@ -141,6 +146,8 @@ def fit(model, x, y, words):
     data = {"x": x, "y": y, "batch_size": BATCH, "shuffle": "data" not in words}
     if "dataset" in words:
         data = {"x": tf.data.Dataset.from_tensor_slices((x, y)).batch(BATCH)}
+    if "parsed" in words:
+        data = {"x": data["x"].map(lambda x, y: (x + parse_zero(), y))}
     if "generator" in words:
         data = {"x": (batch for batch in batches * (EPOCHS + 1)), "steps_per_epoch": BATCHES}
     if "unsized" in words:
