@@ -197,6 +197,11 @@ with DebugDataReader("dump") as reader:
     done
 }
 
+@test "--all passes over 8-bit floats, whose health TensorFlow cannot tell" {
+    records 0 --all -- "$TF_PYTHON" "$FIT" float8
+    prints_lines 1
+}
+
 @test "--all gives each Python of a wrapper a dump of its own" {
     # shellcheck disable=SC2016 # For the inner shell.
     PYTHONPATH=${OWN_LOOP%/*} records 0 --all -- \

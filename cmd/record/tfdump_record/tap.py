@@ -7,6 +7,7 @@ of it. So the object behind it is made here, and is shown ops only while the gat
 from __future__ import annotations
 
 import contextlib
+import functools
 import glob
 import os
 import tempfile
@@ -30,6 +31,12 @@ NO_RING_BUFFER = -1
 TAPE_SCOPE = "gradient_tape/"
 
 
+def is_dumpable(mode: str, dtype: Any) -> bool:
+    """The debug op would turn a Session's reference to a variable into its value, and no kernel
+    sums up the health of an 8-bit float."""
+    return not (dtype._is_ref_dtype or (mode == "health" and dtype.is_floating and dtype.size < 2))
+
+
 class Valve:
     """Sends a file's writes to nowhere. A Session's debug ops cannot be taken out again."""
 
@@ -50,13 +57,9 @@ class Dump:
         self.process = os.getpid()
         self.folder = command.claim_folder(settings)
         os.makedirs(self.folder, exist_ok=True)
-        # The debug op would turn a Session's reference to a variable into its value.
+        can_dump = functools.partial(is_dumpable, settings.mode)
         self.dumper = dumping_callback._DumpingCallback(
-            self.folder,
-            MODES[settings.mode],
-            NO_RING_BUFFER,
-            None,
-            lambda dtype: not dtype._is_ref_dtype,
+            self.folder, MODES[settings.mode], NO_RING_BUFFER, None, can_dump
         )
         self.writer = self.dumper.get_writer()
         functions = dumping_callback.function_lib

@@ -41,6 +41,8 @@ class Brightness(layers.Layer):
         if "python" in self.words:
             step = tf.reshape(tf.numpy_function(self.count_in_python, [], tf.float32), ())
         gain = tf.minimum(tf.abs(step - self.bad_step), self.one)
+        if "float8" in self.words:
+            gain = tf.cast(tf.cast(gain, tf.dtypes.experimental.float8_e5m2), gain.dtype)
         if "noisy" in self.words:
             noise = tf.random.uniform((), 0, 1000, tf.int32)
             if "xla" not in self.words:
