@@ -202,6 +202,13 @@ with DebugDataReader("dump") as reader:
     prints_lines 1
 }
 
+@test "a pipeline that is recorded can still be saved in a checkpoint" {
+    for python in "${PYTHONS[@]}"; do
+        records 0 --steps :1 -- "$python" "$FIT" dataset parsed resumable
+        prints_lines 1
+    done
+}
+
 @test "--all gives each Python of a wrapper a dump of its own" {
     # shellcheck disable=SC2016 # For the inner shell.
     PYTHONPATH=${OWN_LOOP%/*} records 0 --all -- \

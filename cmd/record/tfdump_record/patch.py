@@ -6,8 +6,11 @@ import functools
 from typing import Any, Callable
 
 
-def around(owner: type, name: str, wrapper: Callable[..., Any]) -> None:
-    """`wrapper` gets the object, and a function that makes the call as it was asked for."""
+def around(owner: object, name: str, wrapper: Callable[..., Any]) -> None:
+    """`wrapper` gets the object, and a function that makes the call as it was asked for.
+
+    For a module's function, the object is its first argument.
+    """
     original = getattr(owner, name)
 
     @functools.wraps(original)

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import atexit
 import contextlib
+import functools
 import signal
 import threading
 from types import FrameType
 from typing import Any, Callable
 
-from . import command, notes, twins
+import tensorflow as tf
+from tensorflow.python.ops import gen_dataset_ops
+
+from . import command, notes, patch, twins
 from .loops import Loop
 from .training import Driver, Plan
 
@@ -24,6 +28,7 @@ class Span(Plan):
         else:
             twins.use_while_recording(self.tap)
             self.loop = Loop(self.begin_own_step)
+        patch.around(gen_dataset_ops, "serialize_iterator", self.save_iterator)
         self.tap.attach()
         self.aim_at(0)  # what comes before the first step belongs to it
         atexit.register(self.finish)
@@ -31,6 +36,12 @@ class Span(Plan):
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             if is_main and signal.getsignal(number) == signal.SIG_DFL:
                 signal.signal(number, self.die)
+
+    def save_iterator(self, handle: Any, proceed: functools.partial[Any]) -> Any:
+        """A debug op in a pipeline counts as state, which by default forbids a checkpoint."""
+        if not self.tap.dump:
+            return proceed()
+        return proceed.func(handle, tf.data.experimental.ExternalStatePolicy.IGNORE.value)
 
     def die(self, number: int, frame: FrameType | None) -> None:
         self.tap.flush()

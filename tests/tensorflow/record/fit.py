@@ -150,6 +150,8 @@ def fit(model, x, y, words):
         data = {"x": tf.data.Dataset.from_tensor_slices((x, y)).batch(BATCH)}
     if "parsed" in words:
         data = {"x": data["x"].map(lambda x, y: (x + parse_zero(), y))}
+    if "resumable" in words:
+        tf.train.Checkpoint(batches=iter(data["x"])).save("batches")
     if "generator" in words:
         data = {"x": (batch for batch in batches * (EPOCHS + 1)), "steps_per_epoch": BATCHES}
     if "unsized" in words:
