@@ -209,6 +209,13 @@ with DebugDataReader("dump") as reader:
     done
 }
 
+@test "a SavedModel is written as it would have been, without debug ops" {
+    for plan in --steps=1 --all; do
+        records 0 "$plan" -- "$TF_PYTHON_2_9" "$FIT" exported
+        same "$(grep -c DebugIdentity exported/saved_model.pb)" 0
+    done
+}
+
 @test "--all gives each Python of a wrapper a dump of its own" {
     # shellcheck disable=SC2016 # For the inner shell.
     PYTHONPATH=${OWN_LOOP%/*} records 0 --all -- \

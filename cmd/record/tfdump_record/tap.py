@@ -21,6 +21,7 @@ from tensorflow.python.debug.lib import dumping_callback
 from tensorflow.python.eager import context
 from tensorflow.python.framework import op_callbacks
 from tensorflow.python.ops import control_flow_util
+from tensorflow.python.saved_model import save_context
 
 from . import command, stack
 from .notes import Moment, Notes
@@ -143,8 +144,10 @@ class Tap:
             self.thread.is_paused = was_paused
 
     def is_usable(self) -> bool:
+        """What is traced for a SavedModel must not take debug ops into it."""
         is_forked = self.dump and self.dump.process != os.getpid()
-        return not (self.is_broken or is_forked or getattr(self.thread, "is_paused", False))
+        is_paused = getattr(self.thread, "is_paused", False) or save_context.in_save_context()
+        return not (self.is_broken or is_forked or is_paused)
 
     def is_recording(self) -> bool:
         return self.is_open and self.is_usable()

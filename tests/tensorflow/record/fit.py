@@ -192,6 +192,8 @@ def train(words):
     if "twice" in words:
         model.train_function = tf.function(lambda batches: train_twice(model, next(batches)))
     fit(model, x, y, words)
+    if "exported" in words:
+        tf.saved_model.save(model, "exported")
     print(*words, hashlib.sha256(b"".join(w.tobytes() for w in model.get_weights())).hexdigest())
 
 
