@@ -181,7 +181,7 @@ with DebugDataReader("dump") as reader:
 }
 
 @test "--steps counts the turns of a loop of the program's own, and of a Session" {
-    for kind in eager xla session; do
+    for kind in eager xla session while; do
         records 0 --steps 2:5 -- "$TF_PYTHON" "$OWN_LOOP" "$kind"
         blames Log 3 null "$(planted "$OWN_LOOP")"
         has_steps '2 3 4'
@@ -214,6 +214,13 @@ with DebugDataReader("dump") as reader:
         records 0 "$plan" -- "$TF_PYTHON_2_9" "$FIT" exported
         same "$(grep -c DebugIdentity exported/saved_model.pb)" 0
     done
+}
+
+@test "a model that trains in a Session is sent to --all, which records it" {
+    records 2 -- "$TF_PYTHON_2_9" "$FIT" session
+    says 'it trains in a tf.Session, so use --all'
+    records 0 --all -- "$TF_PYTHON_2_9" "$FIT" session
+    prints_lines 1
 }
 
 @test "--all gives each Python of a wrapper a dump of its own" {

@@ -10,6 +10,7 @@ import contextlib
 import functools
 import glob
 import os
+import re
 import tempfile
 import threading
 from collections.abc import Iterator, Sequence
@@ -30,6 +31,8 @@ MODES = {"health": debug_event_pb2.FULL_HEALTH, "values": debug_event_pb2.FULL_T
 PROBE_SIZE = 4096
 NO_RING_BUFFER = -1
 TAPE_SCOPE = "gradient_tape/"
+# A Session's Saver finds a variable through these, so no debug op may take their place.
+STANDS_FOR_VARIABLE = re.compile(r"(^|/)Read(_\d+)?/(ReadVariableOp|Identity):0$")
 
 
 def is_dumpable(mode: str, dtype: Any) -> bool:
@@ -63,6 +66,9 @@ class Dump:
             self.folder, MODES[settings.mode], NO_RING_BUFFER, None, can_dump
         )
         self.writer = self.dumper.get_writer()
+        # The gradient of a branch in a Session's graph asks for that of every op in it.
+        with contextlib.suppress(KeyError):  # it has one already
+            tf.no_gradient("DebugNumericSummaryV2")
         functions = dumping_callback.function_lib
         if hasattr(functions, "CONCRETE_FUNCTION_CALLBACKS"):
             functions.CONCRETE_FUNCTION_CALLBACKS.append(self.take_function)
@@ -91,6 +97,18 @@ class Dump:
             forward = forward.rpartition("/")[0]
         if layer:
             self.notes.add_node(graph_id, layer, node)
+
+    @contextlib.contextmanager
+    def sparing_loop(self, op_type: str) -> Iterator[None]:
+        """In a Session, an op waits for the debug ops of its placeholders. A loop must not: its
+        gradient gives it more inputs, and none may follow a control input."""
+        placeholders = self.dumper._placeholder_to_debug_tensor
+        if op_type in ("While", "StatelessWhile"):
+            self.dumper._placeholder_to_debug_tensor = {}
+        try:
+            yield
+        finally:
+            self.dumper._placeholder_to_debug_tensor = placeholders
 
     def flush(self) -> None:
         self.writer.FlushNonExecutionFiles()
@@ -220,6 +238,8 @@ class Tap:
                 dump.notes.enter_eagerly(stack.running_layer())
             elif own:
                 dump.note_layer(graph, own[0].op.name)
-            traced = dump.dumper.callback(op_type, inputs, attrs, outputs, op_name, graph)
-            outputs = traced or outputs
+            with dump.sparing_loop(op_type):
+                traced = dump.dumper.callback(op_type, inputs, attrs, outputs, op_name, graph)
+            if traced and not STANDS_FOR_VARIABLE.search(own[0].name):
+                outputs = traced
         return list(outputs)

@@ -115,6 +115,8 @@ def make_model(words):
         Brightness(bad_step, words),
         layers.Dense(1, name="out", dtype="float32"),
     ]
+    if "session" in words:
+        del stack[3]
     if "wide" in words:
         stack[:0] = [layers.Dense(128), layers.Dense(128)]
     if "own" in words or "subclassed" in words:
@@ -182,13 +184,12 @@ def train(words):
         strategy = tf.distribute.OneDeviceStrategy("cpu")
     with strategy.scope():
         model = make_model(words)
-        model.compile(
-            make_optimizer(words),
-            "mse",
-            jit_compile="xla" in words,
-            run_eagerly="eager" in words,
-            steps_per_execution=3 if "grouped" in words else 1,
-        )
+        options = {
+            "jit_compile": "xla" in words,
+            "run_eagerly": "eager" in words,
+            "steps_per_execution": 3 if "grouped" in words else 1,
+        }
+        model.compile(make_optimizer(words), "mse", **({} if "session" in words else options))
     if "twice" in words:
         model.train_function = tf.function(lambda batches: train_twice(model, next(batches)))
     fit(model, x, y, words)
@@ -197,5 +198,7 @@ def train(words):
     print(*words, hashlib.sha256(b"".join(w.tobytes() for w in model.get_weights())).hexdigest())
 
 
+if "session" in sys.argv:
+    tf.compat.v1.disable_eager_execution()
 for group in " ".join(sys.argv[1:]).split("+"):
     train(group.split())

@@ -1,4 +1,4 @@
-"""Six steps without Keras: eager, function, xla or session. Step 3 takes the log of zero."""
+"""Six steps without Keras: eager, function, xla, session or while. Step 3 takes the log of zero."""
 
 import sys
 
@@ -19,16 +19,23 @@ def train_step(weight, level):
     return loss
 
 
-if kind == "session":
+if kind in ("session", "while"):
     v1 = tf.compat.v1
-    v1.disable_v2_behavior()
+    v1.disable_eager_execution()
+    if kind == "session":
+        v1.disable_v2_behavior()
     level = v1.placeholder(tf.float32, ())
-    loss = loss_of(v1.Variable(1.0), level)
+    weight = v1.Variable(1.0)
+    loss = loss_of(weight, level)
+    if kind == "while":
+        loss += tf.while_loop(lambda i, _: i < 2, lambda i, x: (i + 1, x * weight), (0, level))[1]
     train = v1.train.GradientDescentOptimizer(0.1).minimize(loss)
     with v1.Session() as session:
         session.run(v1.global_variables_initializer())
         for value in levels:
             session.run([train, loss], {level: value})
+        if kind == "while":
+            v1.train.Saver().save(session, "./saved")
 else:
     step = train_step if kind == "eager" else tf.function(train_step, jit_compile=kind == "xla")
     variable = tf.Variable(1.0)
