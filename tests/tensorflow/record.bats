@@ -97,8 +97,9 @@ with DebugDataReader("dump") as reader:
 
 @test "a bad batch is input to a step that captures a constant, too" {
     records 1 -- "$TF_PYTHON" "$FIT" data captured
-    answers 0 tfdump-why --fields verdict,op,step dump
-    prints 'input|IteratorGetNext|2'
+    answers 0 tfdump-why --json dump
+    prints_json '[.verdict, .op, .step, (.path[1] | test("hidden"))]' \
+        '["input","IteratorGetNext",2,true]'
 }
 
 @test "--check-every finds the step that spoiled only variables, with the same random numbers" {
