@@ -41,9 +41,10 @@ CMD_SOURCES := $(wildcard cmd/*.c cmd/*/*.c)
 UNIT_SOURCES := $(wildcard tests/unit/*.c)
 REPLAY_SOURCES := $(wildcard tests/replay/*.c)
 PROTO_SOURCES := $(patsubst proto/%.proto,$(BUILD)/proto/%.pb-c.c,$(wildcard proto/*.proto))
-# The server is no part of the installed libraries, whose users then need no nghttp2.
-SERVER_OBJECTS := $(call objects,$(wildcard lib/grpc/*.c))
-LIB_OBJECTS := $(filter-out $(SERVER_OBJECTS),$(call objects,$(LIB_SOURCES))) $(PROTO_SOURCES:.c=.o)
+# No public function serves or packs. Left out, these spare the libraries' users nghttp2, and the
+# libxml2 that comes with libarchive's writers.
+PRIVATE_OBJECTS := $(call objects,$(wildcard lib/grpc/*.c lib/pack/*.c))
+LIB_OBJECTS := $(filter-out $(PRIVATE_OBJECTS),$(call objects,$(LIB_SOURCES))) $(PROTO_SOURCES:.c=.o)
 PROGRAMS := $(BUILD)/bin/tfdump $(COMMANDS:%=$(BUILD)/bin/tfdump-%)
 # The commands and unit tests use the layers' own headers, so they link these.
 INTERNALS := $(BUILD)/obj/cli.a $(BUILD)/obj/lib.a
@@ -113,7 +114,7 @@ $(call objects,$(wildcard lib/dump/v?/*.c lib/graph/*.c lib/engine/*.c lib/engin
 HOOK_FILES := $(wildcard cmd/record/*.py cmd/record/*/*.py)
 $(BUILD)/obj/cmd/record/hook.o: $(HOOK_FILES)
 
-$(BUILD)/obj/lib.a: $(LIB_OBJECTS) $(SERVER_OBJECTS)
+$(BUILD)/obj/lib.a: $(LIB_OBJECTS) $(PRIVATE_OBJECTS)
 $(BUILD)/obj/cli.a: $(call objects,$(wildcard cmd/cli/*.c))
 $(INTERNALS):
 	@$(RM) $@ && $(AR) rcs $@ $^
@@ -133,11 +134,12 @@ $(PROGRAMS) $(BUILD)/tests/unit $(BUILD)/tests/bare_read $(BUILD)/tests/replay:
 	@$(LINK) $(STATIC) $^ $(LIBS) -o $@
 
 # One object in which only the public functions are global, so no name can clash with a user's.
+# gcc does not hide a function that has a clone for each level of CPU.
 $(BUILD)/lib/libtfdump.a: $(LIB_OBJECTS)
 	@mkdir -p $(@D)
 	@echo "  AR $@"
 	@$(CC) -r -nostdlib $^ -o $(BUILD)/obj/libtfdump.o
-	@$(OBJCOPY) --localize-hidden $(BUILD)/obj/libtfdump.o
+	@$(OBJCOPY) --localize-hidden --wildcard --keep-global-symbol='tfdump_*' $(BUILD)/obj/libtfdump.o
 	@$(RM) $@ && $(AR) rcs $@ $(BUILD)/obj/libtfdump.o
 
 $(BUILD)/lib/libtfdump.so: $(LIB_OBJECTS) lib/tfdump.map
