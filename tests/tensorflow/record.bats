@@ -235,7 +235,8 @@ with DebugDataReader("dump") as reader:
 
 @test "--all loses nothing to a signal or an exception" {
     for ending in SIGTERM SIGINT raise; do
-        records 2 --all --mode values -- "$TF_PYTHON_2_9" "$FIT" "$ending"
+        # A shell's background job starts with SIGINT ignored.
+        records 2 --all --mode values -- env --default-signal=INT "$TF_PYTHON_2_9" "$FIT" "$ending"
         says 'what was recorded is in dump'
         has_steps '0 1 2 3'
         answers 0 tfdump-cat --json --step 3 dump AddV2
