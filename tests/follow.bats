@@ -130,6 +130,25 @@ agrees() {
     agrees --fields ref,step,op,source --where 'kind == "graph"' dump
 }
 
+@test "the recorder's steps are read as they are noted, and half a line is waited for" {
+    recorded=$ROOT/tests/data/notes/1/eager
+    read -r index time < <(tfdump-find -m 1 --fields index,time_us "$recorded")
+    for suffix in metadata source_files stack_frames graphs graph_execution_traces notes; do
+        grow "$recorded" $suffix
+    done
+    notes=$(file_in dump '*.notes')
+    printf '{"kind":"step",' >>"$notes"
+    grow "$recorded" execution "$(end_of "$recorded" execution "$index")"
+    follow --fields ref,step dump
+    await has_lines 1
+    echo "\"time_us\":$((time + 1)),\"step\":151}" >>"$notes"
+    grow "$recorded" execution
+    await has_lines "$(tfdump-find -c dump)"
+    ends 0 TERM
+    agrees --fields ref,step dump
+    same "$(cut -f2 stdout | uniq | xargs)" '150 151'
+}
+
 @test "a trace that comes before its op has none, and later ones do" {
     index=$(tfdump-find -m 1 --fields index v2/demo)
     grow v2/demo metadata

@@ -356,7 +356,7 @@ bool v2_load_program(struct v2_run *run, struct error *error) {
     complete_early_stacks(run);
     bound_nesting(run);
     v2_weigh_graphs(run);
-    return ok && v2_read_notes(run, false, error);
+    return ok && v2_read_notes(run, error);
 }
 
 const struct v2_graph *v2_graph_named(const struct v2_run *run, const char *name) {

@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "dump/follow.h"
 #include "dump/v2/model.h"
 
 enum { NOTES_VERSION = 1, MAX_DEPTH = 16, MAX_STEP = 100000000, MOST_BAD_LINES = 10 };
@@ -15,7 +16,6 @@ struct reading {
     uint32_t member;
     struct json_tokener *tokener;
     struct v2_notes *notes;
-    bool may_grow;
 };
 
 static struct json_object *field(const struct json_object *line, const char *key,
@@ -186,7 +186,7 @@ static bool read_lines(struct reading *reading, struct error *error) {
     while (!notes->ended && (notes->offset < end || !notes->line)) {
         size_t size;
         const char *text = find_line(&reader->window, notes->offset, end, &size, error);
-        if (!text && error->fault == FAULT_TORN && reading->may_grow)
+        if (!text && error->fault == FAULT_TORN && dump_may_grow(reading->dump))
             break;
         notes->line++;
         notes->ended = !text;
@@ -197,12 +197,11 @@ static bool read_lines(struct reading *reading, struct error *error) {
     return true;
 }
 
-bool v2_read_notes(struct v2_run *run, bool may_grow, struct error *error) {
+bool v2_read_notes(struct v2_run *run, struct error *error) {
     struct reading reading = {.run = run,
                               .dump = run->source.dump,
                               .member = run->sets.items[0]->notes,
-                              .notes = &run->notes,
-                              .may_grow = may_grow};
+                              .notes = &run->notes};
     if (reading.member == NO_MEMBER || run->notes.ended)
         return true;
     reading.tokener = json_tokener_new_ex(MAX_DEPTH);

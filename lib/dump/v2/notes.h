@@ -30,9 +30,9 @@ struct v2_run;
 
 /*
  * Reads what is new in the notes of a run whose program is loaded. Damage is added to the dump's
- * problems. If `may_grow`, half a line is left for the next call.
+ * problems. While the dump may grow, half a line is left for the next call.
  */
-bool v2_read_notes(struct v2_run *run, bool may_grow, struct error *error);
+bool v2_read_notes(struct v2_run *run, struct error *error);
 void v2_release_notes(struct v2_notes *notes);
 
 /* Some step must be noted. */

@@ -318,8 +318,9 @@ static bool move_cursors(struct dump *dump, struct v2_set *set, struct error *er
 }
 
 static bool load_new_program(struct v2_run *run, struct error *error) {
+    /* A step is noted before its records are written, whether or not it has new ops. */
     if (!run->has_unread_program && dump_may_grow(run->source.dump))
-        return true;
+        return run->source.is_idle || v2_read_notes(run, error);
     run->has_new_program |= run->has_unread_program;
     run->has_unread_program = false;
     return v2_load_program(run, error) && v2_revise_sites(run, error);
