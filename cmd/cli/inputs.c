@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <limits.h>
 
+#include "base/json_field.h"
 #include "cli/escape.h"
 #include "cli/report.h"
 #include "cli/settings.h"
@@ -75,7 +76,7 @@ static struct input *piped_input(struct inputs *inputs, struct map *known, const
 }
 
 static bool add_row(struct inputs *inputs, const struct json_object *row, struct error *error) {
-    const char *path = row_text(row, "dump"), *ref = row_text(row, "ref");
+    const char *path = json_text(row, "dump"), *ref = json_text(row, "ref");
     if (row_carries_values(row)) {
         struct input *input = piped_input(inputs, &inputs->by_path_with_values, path ? path : "-");
         if (!input->dump)
@@ -173,7 +174,7 @@ void read_refs(struct targets *targets) {
             line[strcspn(line, "\t")] = '\0';
             unescape_field(line);
         }
-        const char *ref = row ? row_text(row, "ref") : line;
+        const char *ref = row ? json_text(row, "ref") : line;
         const bool ok = ref ? targets_add(targets, ref, &error)
                             : FAIL(&error, FAULT_FATAL, "the row has no \"ref\"");
         json_object_put(row);

@@ -1,5 +1,6 @@
 #include "dump/rows.h"
 
+#include "base/json_field.h"
 #include "base/text.h"
 #include "dump/payload.h"
 #include "dump/row_values.h"
@@ -19,25 +20,10 @@ struct row_stream {
     struct entry entry;
 };
 
-static struct json_object *member_of_type(const struct json_object *row, const char *key,
-                                          enum json_type type) {
-    struct json_object *value = json_object_object_get(row, key);
-    return json_object_is_type(value, type) ? value : NULL;
-}
-
-const char *row_text(const struct json_object *row, const char *key) {
-    return json_object_get_string(member_of_type(row, key, json_type_string));
-}
-
-static int64_t row_integer(const struct json_object *row, const char *key, int64_t absent) {
-    const struct json_object *value = member_of_type(row, key, json_type_int);
-    return value && json_object_get_int64(value) >= 0 ? json_object_get_int64(value) : absent;
-}
-
 static bool describe_tensor(const struct json_object *row, struct tensor_proto *proto) {
-    const struct json_object *shape = member_of_type(row, "shape", json_type_array);
-    const struct json_object *values = member_of_type(row, "values", json_type_array);
-    const char *dtype = row_text(row, "dtype");
+    const struct json_object *shape = json_field(row, "shape", json_type_array);
+    const struct json_object *values = json_field(row, "values", json_type_array);
+    const char *dtype = json_text(row, "dtype");
     struct tensor *tensor = &proto->tensor;
     *tensor = (struct tensor){.dtype = dtype ? dtype_from_name(dtype) : NULL,
                               .encoding = ENCODING_CONTENT};
@@ -62,7 +48,7 @@ bool row_carries_values(const struct json_object *row) {
 
 static bool copy_text(const struct json_object *row, const char *key, const char **copy,
                       struct arena *arena, struct error *error) {
-    const char *text = row_text(row, key);
+    const char *text = json_text(row, key);
     if (text && strlen(text) > MAX_NAME_SIZE)
         return FAIL(error, FAULT_FATAL, "\"%s\" is longer than %d bytes", key, MAX_NAME_SIZE);
     *copy = text ? arena_string(arena, text, error) : NULL;
@@ -71,14 +57,14 @@ static bool copy_text(const struct json_object *row, const char *key, const char
 
 static bool describe_site(const struct json_object *row, struct site *site, struct arena *arena,
                           struct error *error) {
-    const char *kind = row_text(row, "kind");
+    const char *kind = json_text(row, "kind");
     site->kind = !kind ? KIND_NONE : text_is(kind, "eager") ? KIND_EAGER : KIND_GRAPH;
-    const struct json_object *source = member_of_type(row, "source", json_type_object);
-    if (row_text(source, "file")) {
+    const struct json_object *source = json_field(row, "source", json_type_object);
+    if (json_text(source, "file")) {
         struct frame *frame = ARENA_NEW(arena, struct frame, error);
         if (!frame || !copy_text(source, "file", &frame->file, arena, error))
             return false;
-        frame->line = (int32_t)row_integer(source, "line", 0);
+        frame->line = (int32_t)json_count(source, "line", 0);
         site->source = frame;
     }
     return copy_text(row, "op", &site->op, arena, error) &&
@@ -92,7 +78,7 @@ static bool describe_site(const struct json_object *row, struct site *site, stru
 static bool name_record(struct dump *dump, const struct json_object *row, struct record *record,
                         struct error *error) {
     const char *name;
-    if (!copy_text(row, row_text(row, "ref") ? "ref" : "fetch", &name, &dump->arena, error))
+    if (!copy_text(row, json_text(row, "ref") ? "ref" : "fetch", &name, &dump->arena, error))
         return false;
     if (!name)
         return FAIL(error, FAULT_FATAL, "the row has values but no \"ref\" or \"fetch\"");
@@ -113,7 +99,7 @@ static bool name_record(struct dump *dump, const struct json_object *row, struct
 
 static struct run *run_of(struct rows *rows, const struct json_object *row, struct error *error) {
     struct dump *dump = rows->source.dump;
-    const char *name = row_text(row, "run");
+    const char *name = json_text(row, "run");
     struct run *run = map_get_text(&rows->runs, name ? name : "");
     if (run)
         return run;
@@ -133,7 +119,7 @@ bool rows_dump_add(struct dump *dump, const struct json_object *row, struct erro
     if (!describe_tensor(row, &proto))
         return FAIL(error, FAULT_FATAL, "the row's values do not fit its dtype and shape");
     record_init(&record, run_of(rows, row, error), 0);
-    const char *encoding = row_text(row, "encoding");
+    const char *encoding = json_text(row, "encoding");
     proto.tensor.span.offset = store_appended(dump->store);
     if (!record.run || !name_record(dump, row, &record, error) ||
         !row_values_store(dump->store, proto.tensor.dtype, json_object_object_get(row, "values"),
@@ -142,9 +128,9 @@ bool rows_dump_add(struct dump *dump, const struct json_object *row, struct erro
     proto.tensor.span.size = store_appended(dump->store) - proto.tensor.span.offset;
     record.locator = rows->records.count;
     record.bytes = (int64_t)proto.tensor.span.size;
-    record.time_us = row_integer(row, "time_us", UNKNOWN);
-    record.step = row_integer(row, "step", 0);
-    record.index = row_integer(row, "index", UNKNOWN);
+    record.time_us = json_count(row, "time_us", UNKNOWN);
+    record.step = json_count(row, "step", 0);
+    record.index = json_count(row, "index", UNKNOWN);
     return payload_describe(dump, dump->workspaces, &record, &proto, error) &&
            ARRAY_PUSH(rows->records, record, error);
 }

@@ -8,9 +8,6 @@
 /* Whether the row has a dtype, a shape and all the values of a numeric or string tensor. */
 bool row_carries_values(const struct json_object *row);
 
-/* The row's string of this name; NULL if it has none. */
-const char *row_text(const struct json_object *row, const char *key);
-
 /* `path` is what the records give as their dump. */
 struct dump *rows_dump_new(const char *path, unsigned threads, struct error *error);
 

@@ -1,8 +1,8 @@
 #include "grpc/event.h"
 
 #include <inttypes.h>
-#include <json-c/json.h>
 
+#include "base/json_field.h"
 #include "base/text.h"
 #include "dump/v1_writer.h"
 
@@ -24,18 +24,10 @@ static bool descend(const struct event *event, struct span *span, uint32_t numbe
     return wire_find(message, BYTES_FIELD(number), span);
 }
 
-static int64_t count_in(struct json_object *object, const char *key) {
-    struct json_object *value = json_object_object_get(object, key);
-    return json_object_is_type(value, json_type_int) ? MAX(json_object_get_int64(value), UNKNOWN)
-                                                     : UNKNOWN;
-}
-
 static const char *text_in(struct json_object *object, const char *key, struct arena *arena,
                            struct error *error) {
-    struct json_object *value = json_object_object_get(object, key);
-    return arena_string(
-        arena, json_object_is_type(value, json_type_string) ? json_object_get_string(value) : "",
-        error);
+    const char *text = json_text(object, key);
+    return arena_string(arena, text ? text : "", error);
 }
 
 /* Of a name or a list of them, in any order: a session sorts them before it looks for a graph. */
@@ -60,9 +52,10 @@ static bool read_metadata(struct event *event, struct span text, struct arena *a
         return false;
     struct json_object *object = json_tokener_parse(json);
     const bool is_object = json_object_is_type(object, json_type_object);
-    event->run = (struct run_metadata){
-        text_in(object, "grpc_path", arena, error), count_in(object, "global_step"),
-        count_in(object, "session_run_index"), count_in(object, "executor_step_index"), 0};
+    event->run = (struct run_metadata){text_in(object, "grpc_path", arena, error),
+                                       json_count(object, "global_step", UNKNOWN),
+                                       json_count(object, "session_run_index", UNKNOWN),
+                                       json_count(object, "executor_step_index", UNKNOWN), 0};
     for (size_t i = 0; i < COUNT_OF(keys); i++)
         event->run.signature += hash_names(json_object_object_get(object, keys[i]), i);
     json_object_put(object);
@@ -143,8 +136,8 @@ static bool read_tensor(struct event *event, struct span value, struct arena *ar
         return false;
     struct json_object *object = json_tokener_parse(json);
     event->device = text_in(object, "device", arena, error);
-    event->index = MAX(count_in(object, "chunkIndex"), 0); /* protobuf's JSON may leave a 0 out */
-    event->count = MAX(count_in(object, "numChunks"), 1);
+    event->index = json_count(object, "chunkIndex", 0); /* protobuf's JSON may leave a 0 out */
+    event->count = MAX(json_count(object, "numChunks", 1), 1);
     json_object_put(object);
     if (!event->device || !check_chunk(event) ||
         !read_chunk_of_tensor(event, wire_over(window, tensor, error)))

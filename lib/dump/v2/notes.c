@@ -1,9 +1,9 @@
 #include "dump/v2/notes.h"
 
 #include <inttypes.h>
-#include <json-c/json.h>
 #include <math.h>
 
+#include "base/json_field.h"
 #include "base/text.h"
 #include "dump/follow.h"
 #include "dump/v2/model.h"
@@ -18,22 +18,6 @@ struct reading {
     struct v2_notes *notes;
 };
 
-static struct json_object *field(const struct json_object *line, const char *key,
-                                 enum json_type type) {
-    struct json_object *value = json_object_object_get(line, key);
-    return json_object_is_type(value, type) ? value : NULL;
-}
-
-static const char *text_field(const struct json_object *line, const char *key) {
-    return json_object_get_string(field(line, key, json_type_string));
-}
-
-/* UNKNOWN unless it is a whole number that is not negative. */
-static int64_t count_field(const struct json_object *line, const char *key) {
-    const struct json_object *value = field(line, key, json_type_int);
-    return value && json_object_get_int64(value) >= 0 ? json_object_get_int64(value) : UNKNOWN;
-}
-
 static bool report(struct reading *reading, enum severity severity, const char *kind,
                    struct error *error) {
     struct problem *problem =
@@ -47,8 +31,8 @@ static bool report(struct reading *reading, enum severity severity, const char *
 
 static bool take_header(struct reading *reading, const struct json_object *line,
                         struct error *error) {
-    const char *format = text_field(line, "format");
-    const int64_t version = count_field(line, "version");
+    const char *format = json_text(line, "format");
+    const int64_t version = json_count(line, "version", UNKNOWN);
     if (!format || !text_is(format, "tfdump-notes") || version < 1)
         return FAIL(error, FAULT_MALFORMED, "it is not the header of tfdump-record's notes");
     if (version <= NOTES_VERSION)
@@ -64,7 +48,7 @@ static bool take_header(struct reading *reading, const struct json_object *line,
 /* A clock that was set back leaves the marks in the order of the file. */
 static bool add_mark(struct v2_timeline *marks, const struct json_object *line, struct v2_note mark,
                      struct error *error) {
-    mark.time_us = count_field(line, "time_us");
+    mark.time_us = json_count(line, "time_us", UNKNOWN);
     if (mark.time_us == UNKNOWN)
         return FAIL(error, FAULT_MALFORMED, "it has no time");
     if (marks->list.count)
@@ -75,11 +59,11 @@ static bool add_mark(struct v2_timeline *marks, const struct json_object *line, 
 static bool take_step(struct reading *reading, const struct json_object *line,
                       struct error *error) {
     struct v2_timeline *steps = &reading->notes->steps;
-    const struct json_object *scale = field(line, "loss_scale", json_type_double);
-    scale = scale ? scale : field(line, "loss_scale", json_type_int);
-    const struct step_note step = {.number = count_field(line, "step"),
-                                   .epoch = count_field(line, "epoch"),
-                                   .batch = count_field(line, "batch"),
+    const struct json_object *scale = json_field(line, "loss_scale", json_type_double);
+    scale = scale ? scale : json_field(line, "loss_scale", json_type_int);
+    const struct step_note step = {.number = json_count(line, "step", UNKNOWN),
+                                   .epoch = json_count(line, "epoch", UNKNOWN),
+                                   .batch = json_count(line, "batch", UNKNOWN),
                                    .loss_scale = scale ? json_object_get_double(scale) : NAN};
     if (step.number == UNKNOWN || step.number > MAX_STEP)
         return FAIL(error, FAULT_MALFORMED, "it has no step from 0 to %d", MAX_STEP);
@@ -90,7 +74,7 @@ static bool take_step(struct reading *reading, const struct json_object *line,
 
 static bool take_eager(struct reading *reading, const struct json_object *line,
                        struct error *error) {
-    const char *name = text_field(line, "layer");
+    const char *name = json_text(line, "layer");
     const char *layer = name ? arena_string(&reading->dump->arena, name, error) : NULL;
     return (layer || !name) &&
            add_mark(&reading->notes->eager_layers, line, (struct v2_note){.layer = layer}, error);
@@ -99,8 +83,8 @@ static bool take_eager(struct reading *reading, const struct json_object *line,
 /* A graph or a node may be lost with the end of its own file, which is reported there. */
 static bool take_nodes(struct reading *reading, const struct json_object *line,
                        struct error *error) {
-    const char *graph_id = text_field(line, "graph_id"), *name = text_field(line, "layer");
-    const struct json_object *nodes = field(line, "nodes", json_type_array);
+    const char *graph_id = json_text(line, "graph_id"), *name = json_text(line, "layer");
+    const struct json_object *nodes = json_field(line, "nodes", json_type_array);
     if (!graph_id || !name || !nodes)
         return FAIL(error, FAULT_MALFORMED, "it needs a graph_id, a layer and nodes");
     const struct graph *graph = map_get_text(&reading->run->graphs_by_id, graph_id);
@@ -119,7 +103,7 @@ static bool take_nodes(struct reading *reading, const struct json_object *line,
 
 static bool take_object(struct reading *reading, const struct json_object *line,
                         struct error *error) {
-    const char *kind = text_field(line, "kind");
+    const char *kind = json_text(line, "kind");
     if (reading->notes->line == 1)
         return take_header(reading, line, error);
     if (!kind)
