@@ -1,11 +1,11 @@
 /* tfdump-record: runs an unmodified Python program, and leaves a dump of its bad step. */
-#include <dirent.h>
 #include <errno.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/bytes.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "cli/options.h"
 #include "cli/report.h"
@@ -73,15 +73,10 @@ static void check_options(const struct words *operands) {
 }
 
 static void require_empty(const char *path) {
-    DIR *folder = opendir(path);
-    if (!folder)
-        die("%s: %s", path, strerror(errno));
-    const struct dirent *entry;
-    do
-        entry = readdir(folder);
-    while (entry && (text_is(entry->d_name, ".") || text_is(entry->d_name, "..")));
-    const bool is_empty = !entry;
-    closedir(folder);
+    struct error error;
+    bool is_empty;
+    if (!folder_is_empty(path, &is_empty, &error))
+        die("%s: %s", path, error.text);
     if (!is_empty)
         die("%s: the folder is not empty; remove it, or name another", path);
 }

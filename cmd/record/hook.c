@@ -83,8 +83,7 @@ static bool lead_python_path(const char *home, struct arena *arena, struct error
 
 bool hook_install(struct hook *hook, const struct hook_settings *settings, struct error *error) {
     struct arena arena = {0};
-    const char *parent = getenv("TMPDIR");
-    parent = parent && *parent ? parent : "/tmp";
+    const char *parent = temporary_folder();
     const char *text = arena_format(&arena, error, "%s %s %" PRId64 " %" PRId64 " %" PRId64 " %s",
                                     settings->plan, settings->mode, settings->first_step,
                                     settings->stop_step, settings->check_every, settings->folder);

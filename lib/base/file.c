@@ -1,7 +1,11 @@
 #include "base/file.h"
 
+#include <dirent.h>
 #include <errno.h>
+#include <stdlib.h>
 #include <unistd.h>
+
+#include "base/text.h"
 
 enum { SECTOR_SIZE = 512 };
 
@@ -46,4 +50,22 @@ bool is_same_file(const char *path, const struct stat *other) {
     struct stat status;
     return stat(path, &status) == 0 && status.st_dev == other->st_dev &&
            status.st_ino == other->st_ino;
+}
+
+bool folder_is_empty(const char *path, bool *is_empty, struct error *error) {
+    DIR *listing = opendir(path);
+    if (!listing)
+        return file_fail(error);
+    const struct dirent *entry;
+    do
+        entry = readdir(listing);
+    while (entry && (text_is(entry->d_name, ".") || text_is(entry->d_name, "..")));
+    *is_empty = !entry;
+    closedir(listing);
+    return true;
+}
+
+const char *temporary_folder(void) {
+    const char *folder = secure_getenv("TMPDIR");
+    return folder && *folder ? folder : "/tmp";
 }

@@ -19,3 +19,9 @@ bool file_read(int file, struct span span, void *buffer, struct error *error);
 bool file_write(int file, const void *bytes, size_t size, struct error *error);
 
 bool is_same_file(const char *path, const struct stat *other);
+
+/* False if the folder cannot be listed. */
+bool folder_is_empty(const char *path, bool *is_empty, struct error *error);
+
+/* $TMPDIR, or /tmp. */
+const char *temporary_folder(void);

@@ -1,6 +1,5 @@
 #include "dump/outlet.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -44,15 +43,10 @@ static bool fail_in_root(const struct outlet *outlet, struct error *error) {
 }
 
 static bool check_empty(const char *root, struct error *error) {
-    DIR *listing = opendir(root);
-    if (!listing)
-        return file_fail(error);
-    const struct dirent *entry;
-    while ((entry = readdir(listing)) &&
-           (text_is(entry->d_name, ".") || text_is(entry->d_name, ".."))) {
-    }
-    closedir(listing);
-    return !entry || FAIL(error, FAULT_FATAL, "it is not empty; remove it, or name a new folder");
+    bool is_empty;
+    return folder_is_empty(root, &is_empty, error) &&
+           (is_empty ||
+            FAIL(error, FAULT_FATAL, "it is not empty; remove it, or name a new folder"));
 }
 
 bool outlet_open(struct outlet *outlet, struct error *error) {

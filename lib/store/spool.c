@@ -18,11 +18,6 @@ struct spool {
     ARRAY(uint8_t) pending;
 };
 
-static const char *temporary_folder(void) {
-    const char *folder = secure_getenv("TMPDIR");
-    return folder && *folder ? folder : "/tmp";
-}
-
 static bool fail_with_errno(struct error *error) {
     return FAIL(error, FAULT_UNREADABLE,
                 "cannot use a temporary file in %s: %s; set TMPDIR to a folder with room",
