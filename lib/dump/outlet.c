@@ -177,15 +177,18 @@ bool outlet_amend(struct outlet *outlet, struct outlet_file *file, const void *b
            fail_in_root(outlet, error);
 }
 
-bool outlet_copy(struct outlet *outlet, const struct outlet_file *file, struct outlet_file *copy,
-                 struct error *error) {
+bool outlet_renew(struct outlet *outlet, struct outlet_file *file, struct error *error) {
+    struct outlet_file copy;
     struct file_window reader;
     file_window_open(&reader, file->made.file);
-    if (outlet_begin(outlet, copy, error) &&
-        outlet_append(outlet, copy, &reader.window, (struct span){0, file->size}, error))
-        return true;
-    outlet_end(copy);
-    return false;
+    if (!outlet_begin(outlet, &copy, error) ||
+        !outlet_append(outlet, &copy, &reader.window, (struct span){0, file->size}, error)) {
+        outlet_end(&copy);
+        return false;
+    }
+    outlet_end(file);
+    *file = copy;
+    return true;
 }
 
 static bool link_below(const struct outlet *outlet, struct outlet_file *file, char *path) {
@@ -204,11 +207,8 @@ bool outlet_name(struct outlet *outlet, struct outlet_file *file, char *path, st
     bool ok = link_below(outlet, file, path);
     /* It has as many links as a file can have, or the user has removed all that it had. */
     if (!ok && (errno == EMLINK || errno == ENOENT)) {
-        struct outlet_file copy;
-        if (!outlet_copy(outlet, file, &copy, error))
+        if (!outlet_renew(outlet, file, error))
             return false;
-        outlet_end(file);
-        *file = copy;
         ok = link_below(outlet, file, path);
     }
     if (!ok && (errno == EEXIST || errno == ENOTDIR || errno == ENAMETOOLONG))

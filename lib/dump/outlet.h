@@ -55,9 +55,8 @@ bool outlet_append(struct outlet *outlet, struct outlet_file *file, struct windo
 bool outlet_amend(struct outlet *outlet, struct outlet_file *file, const void *bytes, size_t size,
                   struct error *error);
 
-/* Begins `copy` with the bytes of `file`. */
-bool outlet_copy(struct outlet *outlet, const struct outlet_file *file, struct outlet_file *copy,
-                 struct error *error);
+/* Puts a nameless copy in the place of `file`, whose names keep what it held. */
+bool outlet_renew(struct outlet *outlet, struct outlet_file *file, struct error *error);
 
 /* Whether that many more bytes are within the limit. After one "no", none are. */
 bool outlet_has_room(struct outlet *outlet, uint64_t size, struct error *error);

@@ -20,13 +20,9 @@ static bool append(struct program_file *kept, struct outlet *outlet, struct wire
     const struct span span = {message.at, message.end - message.at};
     if (!kept->file.is_open && !outlet_begin(outlet, &kept->file, message.error))
         return false;
-    if (kept->is_named) {
-        struct outlet_file copy;
-        if (!outlet_copy(outlet, &kept->file, &copy, message.error))
-            return false;
-        outlet_end(&kept->file);
-        *kept = (struct program_file){copy, kept->hash, false};
-    }
+    if (kept->is_named && !outlet_renew(outlet, &kept->file, message.error))
+        return false;
+    kept->is_named = false;
     if (window_hash(message.window, span, &kept->hash, message.error) &&
         outlet_append(outlet, &kept->file, message.window, span, message.error))
         return true;
