@@ -10,16 +10,12 @@
 enum { MOST_EXPLAINED = 10 };
 
 const char *fed_node(const char *name, struct arena *arena) {
-    const int numbers = starts_with(name, "_arg_") ? 2 : starts_with(name, "_recv_") ? 1 : 0;
-    if (!numbers)
-        return NULL;
-    const char *start = strchr(name + 1, '_') + 1, *end = start + strlen(start);
-    for (int i = 0; end && i < numbers; i++)
-        end = memrchr(start, '_', (size_t)(end - start));
-    if (!end || end == start)
+    size_t size;
+    const char *start = find_fed_node(name, &size);
+    if (!start)
         return NULL;
     struct error error;
-    const char *fed = arena_copy(arena, start, (size_t)(end - start), &error);
+    const char *fed = arena_copy(arena, start, size, &error);
     require(fed, &error);
     return fed;
 }

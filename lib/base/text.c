@@ -56,3 +56,14 @@ size_t split_slot(const char *name, size_t size, int32_t *slot) {
     *slot = has_slot ? (int32_t)number : 0;
     return has_slot ? (size_t)(colon - name) : size;
 }
+
+const char *find_fed_node(const char *name, size_t *size) {
+    const int numbers = starts_with(name, "_arg_") ? 2 : starts_with(name, "_recv_") ? 1 : 0;
+    if (!numbers)
+        return NULL;
+    const char *start = strchr(name + 1, '_') + 1, *end = start + strlen(start);
+    for (int i = 0; end && i < numbers; i++)
+        end = memrchr(start, '_', (size_t)(end - start));
+    *size = end ? (size_t)(end - start) : 0;
+    return *size ? start : NULL;
+}

@@ -35,3 +35,6 @@ bool parse_digits(const char *start, const char *end, int64_t *value);
 
 /* Splits NODE:SLOT and returns the size of NODE. Without ":SLOT" the slot is 0. */
 size_t split_slot(const char *name, size_t size, int32_t *slot);
+
+/* The x of _arg_x_0_1 or _recv_x_0, which stand for a feed of x:0. NULL for any other name. */
+const char *find_fed_node(const char *name, size_t *size);

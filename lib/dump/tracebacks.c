@@ -180,10 +180,9 @@ bool tracebacks_read(struct tracebacks *tracebacks, struct wire message, uint32_
 const struct op_stack *tracebacks_find(const struct tracebacks *tracebacks, const char *node) {
     if (!starts_with(node, "_arg_"))
         return map_get_text(&tracebacks->by_op, node);
-    const char *name = node + strlen("_arg_"),
-               *index = strrchr(name, '_'); /* _arg_NAME_SLOT_INDEX */
-    const char *slot = index ? memrchr(name, '_', (size_t)(index - name)) : NULL;
-    return slot ? map_get(&tracebacks->by_op, name, (size_t)(slot - name)) : NULL;
+    size_t size;
+    const char *fed = find_fed_node(node, &size);
+    return fed ? map_get(&tracebacks->by_op, fed, size) : NULL;
 }
 
 void tracebacks_release(struct tracebacks *tracebacks) {
