@@ -1,7 +1,20 @@
 # Runs tfdump-serve and its clients in the background, and waits for what they print.
+# shellcheck disable=SC2034 # The tests use them.
 
 STREAMS=$ROOT/tests/data/streams
 PATIENCE=120
+LOGS=logs:0:DebugIdentity TERMS=terms:0:DebugIdentity
+
+# A call that is open, in the run that plain's first stream starts.
+RUN=(call SendEvents play "$STREAMS/plain/0.SendEvents")
+
+line_of() {
+    grep -n "name=\"$1\"" "$ROOT/tests/data/make/programs/debugged.py" | cut -d: -f1
+}
+
+files_of() {
+    find dump -type f -name "$1" -printf . | wc -c
+}
 
 # serve ARGUMENT...: a server that fills "dump", and listens on $port. $launcher may go before it.
 serve() {
