@@ -187,6 +187,9 @@ test-tensorflow: programs $(TF_PYTHON) $(TF_PYTHON_2_9)
 	TFDUMP_BUILD=$(abspath $(BUILD)) TF_PYTHON=$(abspath $(TF_PYTHON)) \
 	    TF_PYTHON_2_9=$(abspath $(TF_PYTHON_2_9)) bats $(BATS_FLAGS) tests/tensorflow
 
+# A kind of test that needs a build of its own keeps its rules beside it.
+include $(wildcard tests/*/rules.mk)
+
 C_FILES = $(shell find cmd lib tests -name '*.[ch]')
 SHELL_FILES = .ci/run tests/bench/run completions/tfdump.bash $(wildcard tests/*.bats tests/*/*.bats tests/*.bash tests/*/*.bash)
 TIDY_STAMPS = $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
