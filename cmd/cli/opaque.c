@@ -1,5 +1,6 @@
 #include "cli/opaque.h"
 
+#include "base/field_numbers.h"
 #include "cli/escape.h"
 #include "cli/number.h"
 
@@ -17,9 +18,9 @@ static bool print_member(FILE *out, const char *opening, struct wire message, ui
 }
 
 static bool print_resource(FILE *out, struct wire handle) {
-    const bool ok = print_member(out, "{\"device\":", handle, 1) &&
-                    print_member(out, ",\"container\":", handle, 2) &&
-                    print_member(out, ",\"name\":", handle, 3);
+    const bool ok = print_member(out, "{\"device\":", handle, PB_HANDLE_DEVICE) &&
+                    print_member(out, ",\"container\":", handle, PB_HANDLE_CONTAINER) &&
+                    print_member(out, ",\"name\":", handle, PB_HANDLE_NAME);
     putc('}', out);
     return ok;
 }
@@ -62,14 +63,14 @@ static bool print_inner_tensor(const struct element_printer *printer, struct wir
 }
 
 static bool print_variant(const struct element_printer *printer, struct wire variant) {
-    bool ok = print_member(printer->out, "{\"type_name\":", variant, 1) &&
+    bool ok = print_member(printer->out, "{\"type_name\":", variant, PB_VARIANT_TYPE) &&
               (printer->nesting < MAX_VARIANT_NESTING ||
                FAIL(variant.error, FAULT_MALFORMED, "variants are nested more than %d deep",
                     MAX_VARIANT_NESTING));
     const char *separator = "";
     fputs(",\"tensors\":[", printer->out);
     for (struct wire_field field; ok && wire_next(&variant, &field);) {
-        if (field.tag != BYTES_FIELD(3))
+        if (field.tag != BYTES_FIELD(PB_VARIANT_TENSOR))
             continue;
         fputs(separator, printer->out);
         separator = ",";

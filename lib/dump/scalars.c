@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/field_numbers.h"
 #include "base/text.h"
 #include "dump/payload.h"
 
@@ -51,12 +52,12 @@ static bool read_event(struct window *window, struct span span, struct event *ev
     struct wire wire = wire_over(window, span, error);
     *event = (struct event){.offset = span.offset, .time_us = UNKNOWN};
     for (struct wire_field field; wire_next(&wire, &field);) {
-        if (field.tag == FIXED64_FIELD(1)) {
+        if (field.tag == FIXED64_FIELD(PB_EVENT_WALL_TIME)) {
             const double time_us = double_from_bits(field.value) * 1e6;
             event->time_us = time_us >= 0 && time_us < 0x1p63 ? llround(time_us) : UNKNOWN;
-        } else if (field.tag == VARINT_FIELD(2)) {
+        } else if (field.tag == VARINT_FIELD(PB_EVENT_STEP)) {
             event->step = (int64_t)field.value;
-        } else if (field.tag == BYTES_FIELD(5)) {
+        } else if (field.tag == BYTES_FIELD(PB_EVENT_SUMMARY)) {
             event->rest = field.span;
         }
     }
@@ -67,13 +68,13 @@ static bool read_event(struct window *window, struct span span, struct event *ev
 
 static bool read_value(struct wire wire, struct summary_value *value) {
     for (struct wire_field field; wire_next(&wire, &field);) {
-        if (field.tag == BYTES_FIELD(1))
+        if (field.tag == BYTES_FIELD(PB_VALUE_TAG))
             value->tag = field.span;
-        else if (field.tag == FIXED32_FIELD(2))
+        else if (field.tag == FIXED32_FIELD(PB_VALUE_SIMPLE))
             value->simple_value = field.span;
-        else if (field.tag == BYTES_FIELD(8))
+        else if (field.tag == BYTES_FIELD(PB_VALUE_TENSOR))
             value->tensor = field.span;
-        else if (field.tag == BYTES_FIELD(9))
+        else if (field.tag == BYTES_FIELD(PB_VALUE_METADATA))
             value->metadata = field.span;
     }
     return !wire.failed;
@@ -92,7 +93,8 @@ static bool next_value(struct window *window, struct event *event, struct summar
         return FAIL(error, FAULT_MALFORMED, "an event has more than %d values", MOST_VALUES);
     event->rest = (struct span){wire.at, wire.end - wire.at};
     value->whole = field.span;
-    return field.tag != BYTES_FIELD(1) || read_value(wire_enter(&wire, &field), value);
+    return field.tag != BYTES_FIELD(PB_SUMMARY_VALUE) ||
+           read_value(wire_enter(&wire, &field), value);
 }
 
 static bool read_plugin(struct window *window, struct span metadata, enum plugin *plugin,
@@ -100,8 +102,8 @@ static bool read_plugin(struct window *window, struct span metadata, enum plugin
     static const char wanted[] = "scalars";
     struct span data = {0}, name = {0};
     char text[sizeof wanted] = "";
-    if (!wire_find(wire_over(window, metadata, error), BYTES_FIELD(1), &data) ||
-        !wire_find(wire_over(window, data, error), BYTES_FIELD(1), &name) ||
+    if (!wire_find(wire_over(window, metadata, error), BYTES_FIELD(PB_METADATA_PLUGIN), &data) ||
+        !wire_find(wire_over(window, data, error), BYTES_FIELD(PB_PLUGIN_NAME), &name) ||
         (name.size < sizeof text && !window_copy(window, name, text, error)))
         return false;
     *plugin = !name.size ? PLUGIN_UNSTATED : text_is(text, wanted) ? PLUGIN_SCALARS : PLUGIN_OTHER;

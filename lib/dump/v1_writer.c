@@ -5,14 +5,10 @@
 #include <stdio.h>
 
 #include "base/clock.h"
+#include "base/field_numbers.h"
 #include "base/map.h"
 #include "base/text.h"
 #include "dump/v1/layout.h"
-
-/* The fields of an Event, and of the messages in it. */
-enum { WALL_TIME = 1, GRAPH_DEF = 4, SUMMARY = 5, LOG_MESSAGE = 6, LOG_TEXT = 2 };
-enum { VALUE = 1, TAG = 1, NODE_NAME = 7, TENSOR = 8, METADATA = 9, TENSOR_CONTENT = 4 };
-enum { PLUGIN = 1, PLUGIN_NAME = 1, PLUGIN_CONTENT = 2 };
 
 /* These leave room for a device, and for a slot, a debug op and a time. */
 enum { LONGEST_NODE = PATH_MAX - 512, LONGEST_LEAF = NAME_MAX - 50 };
@@ -32,7 +28,7 @@ bool v1_can_name(const char *node) {
 
 static bool encode_time(struct encoder *event, int64_t time_us) {
     const double time = (double)time_us;
-    return encode_varint(event, FIXED64_FIELD(WALL_TIME)) &&
+    return encode_varint(event, FIXED64_FIELD(PB_EVENT_WALL_TIME)) &&
            encode_bytes(event, &time, sizeof time);
 }
 
@@ -93,7 +89,7 @@ bool v1_write_graph(struct v1_writer *writer, const char *device, const void *gr
     if (!start_event(writer, error))
         return false;
     v1_graph_path(path, own_place(writer), device, hash_bytes(graph_def, size, 0));
-    return encode_varint(&writer->event, BYTES_FIELD(GRAPH_DEF)) &&
+    return encode_varint(&writer->event, BYTES_FIELD(PB_EVENT_GRAPH_DEF)) &&
            encode_varint(&writer->event, size) && write_event(writer, path, graph_def, size, error);
 }
 
@@ -135,7 +131,7 @@ bool v1_write_run(struct v1_writer *writer, const struct v1_run *run, struct err
         return FAIL(error, FAULT_FATAL, "%s: a dump has at most %d steps", writer->outlet.root,
                     V1_MOST_STEPS);
     outlet_start_step(&writer->outlet, run->step);
-    if (!start_event(writer, error) || !encode_open(&writer->event, LOG_MESSAGE, &start))
+    if (!start_event(writer, error) || !encode_open(&writer->event, PB_EVENT_LOG, &start))
         return false;
     struct json_object *object = json_object_new_object();
     add_member(&object, "global_step", json_object_new_int64(run->step));
@@ -144,7 +140,7 @@ bool v1_write_run(struct v1_writer *writer, const struct v1_run *run, struct err
     add_member(&object, "input_names", list_of(run->feeds, run->feed_count));
     add_member(&object, "output_names", list_of(run->fetches, run->fetch_count));
     add_member(&object, "target_nodes", list_of(run->targets, run->target_count));
-    if (!encode_json(&writer->event, LOG_TEXT, object))
+    if (!encode_json(&writer->event, PB_LOG_TEXT, object))
         return false;
     encode_close(&writer->event, start);
     format_path(path, own_place(writer), NULL, V1_RUN_PREFIX "%014" PRId64 V1_OWN_STEP_MARK,
@@ -154,15 +150,16 @@ bool v1_write_run(struct v1_writer *writer, const struct v1_run *run, struct err
 
 static bool encode_metadata(struct encoder *event, const struct v1_tensor *tensor) {
     size_t metadata, plugin;
-    if (!encode_open(event, METADATA, &metadata) || !encode_open(event, PLUGIN, &plugin) ||
-        !encode_field(event, PLUGIN_NAME, "debugger", strlen("debugger")))
+    if (!encode_open(event, PB_VALUE_METADATA, &metadata) ||
+        !encode_open(event, PB_METADATA_PLUGIN, &plugin) ||
+        !encode_field(event, PB_PLUGIN_NAME, "debugger", strlen("debugger")))
         return false;
     struct json_object *object = json_object_new_object();
     add_member(&object, "device", json_object_new_string(tensor->device));
     add_member(&object, "outputSlot", json_object_new_uint64(tensor->slot));
     add_member(&object, "numChunks", json_object_new_int(1));
     add_member(&object, "chunkIndex", json_object_new_int(0));
-    if (!encode_json(event, PLUGIN_CONTENT, object))
+    if (!encode_json(event, PB_PLUGIN_CONTENT, object))
         return false;
     encode_close(event, plugin);
     encode_close(event, metadata);
@@ -174,10 +171,11 @@ static bool encode_tensor_head(struct encoder *event, const struct v1_tensor *te
                                size_t starts[3]) {
     char key[PATH_MAX];
     snprintf(key, sizeof key, "%s:%zu:%s", tensor->node, tensor->slot, tensor->debug_op);
-    return encode_open(event, SUMMARY, &starts[0]) && encode_open(event, VALUE, &starts[1]) &&
-           encode_field(event, TAG, tensor->node, strlen(tensor->node)) &&
-           encode_field(event, NODE_NAME, key, strlen(key)) && encode_metadata(event, tensor) &&
-           encode_open(event, TENSOR, &starts[2]) &&
+    return encode_open(event, PB_EVENT_SUMMARY, &starts[0]) &&
+           encode_open(event, PB_SUMMARY_VALUE, &starts[1]) &&
+           encode_field(event, PB_VALUE_TAG, tensor->node, strlen(tensor->node)) &&
+           encode_field(event, PB_VALUE_NODE_NAME, key, strlen(key)) &&
+           encode_metadata(event, tensor) && encode_open(event, PB_VALUE_TENSOR, &starts[2]) &&
            encode_bytes(event, tensor->head, tensor->head_size);
 }
 
@@ -210,7 +208,8 @@ bool v1_begin_graph(struct v1_writer *writer, struct v1_draft *draft, int64_t ti
                     struct error *error) {
     *draft = (struct v1_draft){.head.error = error, .open_count = 1};
     return encode_time(&draft->head, time_us) &&
-           encode_open(&draft->head, GRAPH_DEF, draft->starts) && begin_file(writer, draft, error);
+           encode_open(&draft->head, PB_EVENT_GRAPH_DEF, draft->starts) &&
+           begin_file(writer, draft, error);
 }
 
 bool v1_begin_tensor(struct v1_writer *writer, struct v1_draft *draft, int64_t time_us,
@@ -218,7 +217,7 @@ bool v1_begin_tensor(struct v1_writer *writer, struct v1_draft *draft, int64_t t
     *draft = (struct v1_draft){.head.error = error, .open_count = takes_content ? 4 : 3};
     return encode_time(&draft->head, time_us) &&
            encode_tensor_head(&draft->head, tensor, draft->starts) &&
-           (!takes_content || encode_open(&draft->head, TENSOR_CONTENT, &draft->starts[3])) &&
+           (!takes_content || encode_open(&draft->head, PB_TENSOR_CONTENT, &draft->starts[3])) &&
            begin_file(writer, draft, error);
 }
 

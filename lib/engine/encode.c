@@ -2,21 +2,17 @@
 
 #include <stdio.h>
 
+#include "base/field_numbers.h"
 #include "engine/variable.h"
-
-enum { DTYPE_FIELD = 1, SHAPE = 2, CONTENT = 4, STRINGS = 8, DIM = 2, DIM_SIZE = 1 };
-enum { HANDLE_NAME = 3, HANDLE_TYPE = 5, VARIANT_TYPE = 1 };
-enum { NODE = 1, VERSIONS = 4, NAME = 1, OP = 2, INPUT_FIELD = 3, DEVICE = 4, ATTR = 5 };
-enum { ATTR_KEY = 1, ATTR_VALUE = 2, ATTR_TEXT = 2 };
 
 bool encode_type(struct encoder *encoder, const struct ndarray *array) {
     size_t shape, dim;
-    if (!encode_number(encoder, DTYPE_FIELD, array->dtype->number) ||
-        !encode_open(encoder, SHAPE, &shape))
+    if (!encode_number(encoder, PB_TENSOR_DTYPE, array->dtype->number) ||
+        !encode_open(encoder, PB_TENSOR_SHAPE, &shape))
         return false;
     for (int axis = 0; axis < array->rank; axis++) {
-        if (!encode_open(encoder, DIM, &dim) ||
-            !encode_number(encoder, DIM_SIZE, (uint64_t)array->dims[axis]))
+        if (!encode_open(encoder, PB_SHAPE_DIM, &dim) ||
+            !encode_number(encoder, PB_DIM_SIZE, (uint64_t)array->dims[axis]))
             return false;
         encode_close(encoder, dim);
     }
@@ -32,9 +28,9 @@ static bool encode_object(struct encoder *encoder, const struct dtype *dtype,
                            : NULL;
     size_t start;
     if (!encode_open(encoder, dtype->list_field, &start) ||
-        (name && dtype->class == CLASS_RESOURCE && !encode_text(encoder, HANDLE_NAME, name)) ||
+        (name && dtype->class == CLASS_RESOURCE && !encode_text(encoder, PB_HANDLE_NAME, name)) ||
         (object &&
-         !encode_text(encoder, dtype->class == CLASS_RESOURCE ? HANDLE_TYPE : VARIANT_TYPE,
+         !encode_text(encoder, dtype->class == CLASS_RESOURCE ? PB_HANDLE_TYPE : PB_VARIANT_TYPE,
                       object->type->name)))
         return false;
     encode_close(encoder, start);
@@ -46,11 +42,11 @@ bool encode_ndarray(struct encoder *encoder, const struct ndarray *array, size_t
     bool ok = encode_type(encoder, array);
     *lacking = array->data && dtype_is_numeric(array->dtype) ? ndarray_bytes(array) : 0;
     if (*lacking)
-        return ok && encode_varint(encoder, BYTES_FIELD(CONTENT)) &&
+        return ok && encode_varint(encoder, BYTES_FIELD(PB_TENSOR_CONTENT)) &&
                encode_varint(encoder, *lacking);
     for (int64_t i = 0; ok && cells && i < array->size; i++)
         ok = ndarray_is(array, DT_STRING)
-                 ? encode_field(encoder, STRINGS, cell_bytes(cells[i]), cells[i].size)
+                 ? encode_field(encoder, PB_TENSOR_STRINGS, cell_bytes(cells[i]), cells[i].size)
                  : encode_object(encoder, array->dtype, cells[i].object);
     return ok;
 }
@@ -73,7 +69,7 @@ static bool encode_input(struct encoder *encoder, const struct task *source, uin
         snprintf(name, sizeof name, "%s:%u", source->name, slot);
     else
         snprintf(name, sizeof name, "%s%s", is_control ? "^" : "", source->name);
-    return encode_text(encoder, INPUT_FIELD, name);
+    return encode_text(encoder, PB_NODE_INPUT, name);
 }
 
 /* A gate only waits for its inputs. */
@@ -89,16 +85,17 @@ static bool encode_task(struct encoder *encoder, const struct task *task, const 
                         bool has_attrs) {
     const bool is_as_defined = has_attrs && text_is(task->op->name, task->definition->op);
     size_t start;
-    bool ok = encode_open(encoder, NODE, &start) && encode_text(encoder, NAME, task->name) &&
-              encode_text(encoder, OP, encoded_op(task));
+    bool ok = encode_open(encoder, PB_GRAPH_NODE, &start) &&
+              encode_text(encoder, PB_NODE_NAME, task->name) &&
+              encode_text(encoder, PB_NODE_OP, encoded_op(task));
     for (size_t i = 0; ok && i < task->inputs.count; i++)
         ok = encode_input(encoder, task->inputs.items[i].task, task->inputs.items[i].slot,
                           is_gate(task));
     for (size_t i = 0; ok && i < task->controls.count; i++)
         ok = encode_input(encoder, task->controls.items[i], 0, true);
-    ok = ok && encode_text(encoder, DEVICE, device);
+    ok = ok && encode_text(encoder, PB_NODE_DEVICE, device);
     for (size_t i = 0; ok && is_as_defined && i < task->definition->n_attr; i++)
-        ok = encode_message(encoder, ATTR, &task->definition->attr[i]->base);
+        ok = encode_message(encoder, PB_NODE_ATTR, &task->definition->attr[i]->base);
     if (ok)
         encode_close(encoder, start);
     return ok;
@@ -107,8 +104,9 @@ static bool encode_task(struct encoder *encoder, const struct task *task, const 
 /* Its node is left open. */
 static bool encode_reader(struct encoder *encoder, const char *name, const char *op,
                           struct port source, size_t *start) {
-    return encode_open(encoder, NODE, start) && encode_text(encoder, NAME, name) &&
-           encode_text(encoder, OP, op) && encode_input(encoder, source.task, source.slot, false);
+    return encode_open(encoder, PB_GRAPH_NODE, start) && encode_text(encoder, PB_NODE_NAME, name) &&
+           encode_text(encoder, PB_NODE_OP, op) &&
+           encode_input(encoder, source.task, source.slot, false);
 }
 
 bool encode_watch(struct encoder *encoder, struct port watched, const char *debug_op) {
@@ -117,8 +115,10 @@ bool encode_watch(struct encoder *encoder, struct port watched, const char *debu
     snprintf(tensor, sizeof tensor, "%s:%u", watched.task->name, watched.slot);
     snprintf(name, sizeof name, "__dbg_%s_0_%s", tensor, debug_op);
     if (!encode_reader(encoder, name, debug_op, watched, &starts[0]) ||
-        !encode_open(encoder, ATTR, &starts[1]) || !encode_text(encoder, ATTR_KEY, "tensor_name") ||
-        !encode_open(encoder, ATTR_VALUE, &starts[2]) || !encode_text(encoder, ATTR_TEXT, tensor))
+        !encode_open(encoder, PB_NODE_ATTR, &starts[1]) ||
+        !encode_text(encoder, PB_MAP_KEY, "tensor_name") ||
+        !encode_open(encoder, PB_MAP_VALUE, &starts[2]) ||
+        !encode_text(encoder, PB_ATTR_TEXT, tensor))
         return false;
     for (size_t i = 0; i < COUNT_OF(starts); i++)
         encode_close(encoder, starts[i]);
@@ -131,7 +131,7 @@ static bool encode_fetch(struct encoder *encoder, struct port fetch, size_t numb
     size_t start;
     snprintf(name, sizeof name, "_retval_%s_%u_%zu", fetch.task->name, fetch.slot, number);
     if (!encode_reader(encoder, name, "_Retval", fetch, &start) ||
-        !encode_text(encoder, DEVICE, device))
+        !encode_text(encoder, PB_NODE_DEVICE, device))
         return false;
     encode_close(encoder, start);
     return true;
@@ -149,5 +149,5 @@ bool encode_plan(struct encoder *encoder, const struct plan *plan, const char *d
         if (!encode_fetch(encoder, plan->fetches[i], i, device))
             return false;
     }
-    return !versions || encode_message(encoder, VERSIONS, &versions->base);
+    return !versions || encode_message(encoder, PB_GRAPH_VERSIONS, &versions->base);
 }

@@ -1,5 +1,6 @@
 #include "graph/graph_def.h"
 
+#include "base/field_numbers.h"
 #include "base/text.h"
 
 /* What can be linked only when every node is known. */
@@ -23,7 +24,7 @@ struct link_attrs {
 
 static bool read_flag(struct wire value, bool *flag) {
     for (struct wire_field field; wire_next(&value, &field);) {
-        if (field.tag == VARINT_FIELD(5))
+        if (field.tag == VARINT_FIELD(PB_ATTR_BOOL))
             *flag = field.value != 0;
     }
     return !value.failed;
@@ -32,7 +33,8 @@ static bool read_flag(struct wire value, bool *flag) {
 static bool read_attr(struct wire entry, struct link_attrs *attrs, struct arena *arena) {
     struct span key = {0}, value = {0}, text = {0};
     char name[32] = "";
-    if (!wire_find(entry, BYTES_FIELD(1), &key) || !wire_find(entry, BYTES_FIELD(2), &value) ||
+    if (!wire_find(entry, BYTES_FIELD(PB_MAP_KEY), &key) ||
+        !wire_find(entry, BYTES_FIELD(PB_MAP_VALUE), &value) ||
         (key.size < sizeof name && !window_copy(entry.window, key, name, entry.error)))
         return false;
     const struct wire attr = wire_over(entry.window, value, entry.error);
@@ -44,7 +46,7 @@ static bool read_attr(struct wire entry, struct link_attrs *attrs, struct arena 
         return read_flag(attr, &attrs->client_terminated);
     if (!text_is(name, "tensor_name"))
         return true;
-    if (!wire_find(attr, BYTES_FIELD(2), &text))
+    if (!wire_find(attr, BYTES_FIELD(PB_ATTR_TEXT), &text))
         return false;
     attrs->tensor_name = window_name(entry.window, text, arena, entry.error);
     return attrs->tensor_name != NULL;
@@ -53,7 +55,8 @@ static bool read_attr(struct wire entry, struct link_attrs *attrs, struct arena 
 static bool read_link_attrs(struct wire node, struct link_attrs *attrs, struct arena *arena) {
     *attrs = (struct link_attrs){0};
     for (struct wire_field field; wire_next(&node, &field);) {
-        if (field.tag == BYTES_FIELD(5) && !read_attr(wire_enter(&node, &field), attrs, arena))
+        if (field.tag == BYTES_FIELD(PB_NODE_ATTR) &&
+            !read_attr(wire_enter(&node, &field), attrs, arena))
             return false;
     }
     return !node.failed;
@@ -115,13 +118,13 @@ static bool find_node_fields(struct graph_builder *builder, struct wire wire,
                              struct node_def *def) {
     builder->inputs.count = 0;
     for (struct wire_field field; wire_next(&wire, &field);) {
-        if (field.tag == BYTES_FIELD(1))
+        if (field.tag == BYTES_FIELD(PB_NODE_NAME))
             def->name = field.span;
-        else if (field.tag == BYTES_FIELD(2))
+        else if (field.tag == BYTES_FIELD(PB_NODE_OP))
             def->op = field.span;
-        else if (field.tag == BYTES_FIELD(4))
+        else if (field.tag == BYTES_FIELD(PB_NODE_DEVICE))
             def->device = field.span;
-        else if (field.tag == BYTES_FIELD(3) &&
+        else if (field.tag == BYTES_FIELD(PB_NODE_INPUT) &&
                  !ARRAY_PUSH(builder->inputs, field.span, wire.error))
             return false;
     }
@@ -161,7 +164,8 @@ static bool add_node(struct graph_builder *builder, struct wire wire) {
 
 static bool add_graph_def(struct graph_builder *builder, struct wire graph_def) {
     for (struct wire_field field; wire_next(&graph_def, &field);) {
-        if (field.tag == BYTES_FIELD(1) && !add_node(builder, wire_enter(&graph_def, &field)))
+        if (field.tag == BYTES_FIELD(PB_GRAPH_NODE) &&
+            !add_node(builder, wire_enter(&graph_def, &field)))
             return false;
     }
     return !graph_def.failed;
@@ -192,8 +196,8 @@ bool graph_builder_add(struct graph_builder *builder, struct wire *message) {
     const struct wire whole = *message;
     bool is_event = false, is_wrapped = false;
     for (struct wire_field field; wire_next(message, &field);) {
-        is_event |= field.tag == FIXED64_FIELD(1);
-        if (field.tag != BYTES_FIELD(is_event ? 4 : 3))
+        is_event |= field.tag == FIXED64_FIELD(PB_EVENT_WALL_TIME);
+        if (field.tag != BYTES_FIELD(is_event ? PB_EVENT_GRAPH_DEF : PB_RUN_PARTITION))
             continue;
         is_wrapped = true;
         if (!add_graph_def(builder, wire_enter(message, &field)))

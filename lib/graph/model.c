@@ -1,5 +1,6 @@
 #include "graph/model.h"
 
+#include "base/field_numbers.h"
 #include "base/text.h"
 #include "graph/function_graph.h"
 #include "graph/message.h"
@@ -17,8 +18,8 @@ const char *model_format_name(enum model_format format) {
 
 /* In a GraphDef, field 2 of field 1 is an op's name; in its look-alikes it is a message. */
 static bool field_is_graph_def(struct wire wire, uint32_t number) {
-    if (!wire_enter_first(&wire, number) || !wire_enter_first(&wire, 1) ||
-        !wire_enter_first(&wire, 2) || wire.at == wire.end)
+    if (!wire_enter_first(&wire, number) || !wire_enter_first(&wire, PB_GRAPH_NODE) ||
+        !wire_enter_first(&wire, PB_NODE_OP) || wire.at == wire.end)
         return false;
     const uint8_t *first = window_at(wire.window, wire.at, 1, wire.error);
     return first && *first >= 'A';
@@ -29,11 +30,11 @@ enum model_format model_format_of(struct wire message) {
     struct wire_field first;
     if (!wire_next(&start, &first))
         return MODEL_GRAPH_DEF;
-    if (first.tag == FIXED64_FIELD(1))
+    if (first.tag == FIXED64_FIELD(PB_EVENT_WALL_TIME))
         return MODEL_EVENT;
     if (first.tag == VARINT_FIELD(1))
         return MODEL_SAVED_MODEL;
-    if (field_is_graph_def(message, 3))
+    if (field_is_graph_def(message, PB_RUN_PARTITION))
         return MODEL_RUN_METADATA;
     if (field_is_graph_def(message, 2))
         return MODEL_META_GRAPH;
@@ -97,13 +98,13 @@ static bool add_library(struct model *model, struct wire wire) {
 }
 
 static bool add_graph_field(struct model *model, struct wire wire, uint64_t tag, bool is_cut) {
-    if (tag == BYTES_FIELD(1))
+    if (tag == BYTES_FIELD(PB_GRAPH_NODE))
         return is_cut || add_node(model, wire);
     if (model->detail < DETAIL_FUNCTIONS)
         return true;
-    if (tag == BYTES_FIELD(2))
+    if (tag == BYTES_FIELD(PB_GRAPH_LIBRARY))
         return add_library(model, wire);
-    if (tag != BYTES_FIELD(4) || model->versions)
+    if (tag != BYTES_FIELD(PB_GRAPH_VERSIONS) || model->versions)
         return true;
     model->versions = unpack(model, wire, &pb__versions__descriptor, 0);
     return model->versions != NULL;

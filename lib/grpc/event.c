@@ -2,14 +2,10 @@
 
 #include <inttypes.h>
 
+#include "base/field_numbers.h"
 #include "base/json_field.h"
 #include "base/text.h"
 #include "dump/v1_writer.h"
-
-/* The fields of an Event, and of the messages in it. */
-enum { WALL_TIME = 1, GRAPH_DEF = 4, SUMMARY = 5, LOG_MESSAGE = 6, LOG_TEXT = 2 };
-enum { VALUE = 1, NODE_NAME = 7, TENSOR = 8, METADATA = 9, PLUGIN = 1, PLUGIN_CONTENT = 2 };
-enum { DTYPE = 1, SHAPE = 2, CONTENT = 4, STRING_VAL = 8 };
 
 enum { LARGEST_METADATA = 4 << 20, LONGEST_GRAPH_HEADER = 512 };
 
@@ -99,15 +95,17 @@ static bool read_chunk_of_tensor(struct event *event, struct wire wire) {
     event->head = (struct span){wire.at, 0};
     for (uint64_t start = wire.at; wire_next(&wire, &field); start = wire.at) {
         const bool is_head = event->head.offset + event->head.size == start;
-        if (field.tag == VARINT_FIELD(DTYPE))
+        if (field.tag == VARINT_FIELD(PB_TENSOR_DTYPE))
             proto->dtype_number = field.value;
-        if (field.tag == BYTES_FIELD(SHAPE) && !tensor_shape_read(wire_enter(&wire, &field), proto))
+        if (field.tag == BYTES_FIELD(PB_TENSOR_SHAPE) &&
+            !tensor_shape_read(wire_enter(&wire, &field), proto))
             return false;
-        if (is_head && field.tag >> 3 < CONTENT) {
+        if (is_head && field.tag >> 3 < PB_TENSOR_CONTENT) {
             event->head.size = wire.at - event->head.offset;
-        } else if (is_head && field.tag == BYTES_FIELD(CONTENT)) {
+        } else if (is_head && field.tag == BYTES_FIELD(PB_TENSOR_CONTENT)) {
             event->values = field.span;
-        } else if (field.tag == BYTES_FIELD(STRING_VAL) && (is_head || event->string_count)) {
+        } else if (field.tag == BYTES_FIELD(PB_TENSOR_STRINGS) &&
+                   (is_head || event->string_count)) {
             event->values.offset = event->head.offset + event->head.size;
             event->values.size = wire.at - event->values.offset;
             event->string_count++;
@@ -126,9 +124,9 @@ static bool read_tensor(struct event *event, struct span value, struct arena *ar
     struct window *window = event->whole.window;
     struct error *error = event->whole.error;
     struct span name = value, tensor = value, plugin = value;
-    if (!descend(event, &name, NODE_NAME) || !descend(event, &tensor, TENSOR) ||
-        !descend(event, &plugin, METADATA) || !descend(event, &plugin, PLUGIN) ||
-        !descend(event, &plugin, PLUGIN_CONTENT))
+    if (!descend(event, &name, PB_VALUE_NODE_NAME) || !descend(event, &tensor, PB_VALUE_TENSOR) ||
+        !descend(event, &plugin, PB_VALUE_METADATA) ||
+        !descend(event, &plugin, PB_METADATA_PLUGIN) || !descend(event, &plugin, PB_PLUGIN_CONTENT))
         return false;
     const char *key = window_name(window, name, arena, error);
     const char *json = key ? window_name(window, plugin, arena, error) : NULL;
@@ -152,16 +150,17 @@ bool event_read(struct event *event, struct wire message, struct arena *arena) {
     double time = 0;
     *event = (struct event){.whole = message};
     for (struct wire_field field; wire_next(&message, &field);) {
-        if (field.tag == FIXED64_FIELD(WALL_TIME))
+        if (field.tag == FIXED64_FIELD(PB_EVENT_WALL_TIME))
             time = double_from_bits(field.value);
-        else if (field.tag == BYTES_FIELD(GRAPH_DEF))
+        else if (field.tag == BYTES_FIELD(PB_EVENT_GRAPH_DEF))
             graph = field.span;
-        else if (field.tag == BYTES_FIELD(SUMMARY))
+        else if (field.tag == BYTES_FIELD(PB_EVENT_SUMMARY))
             summary = field.span;
-        else if (field.tag == BYTES_FIELD(LOG_MESSAGE))
+        else if (field.tag == BYTES_FIELD(PB_EVENT_LOG))
             log = field.span;
     }
-    if (message.failed || !descend(event, &summary, VALUE) || !descend(event, &log, LOG_TEXT))
+    if (message.failed || !descend(event, &summary, PB_SUMMARY_VALUE) ||
+        !descend(event, &log, PB_LOG_TEXT))
         return false;
     if (!(time >= 0 && time < 0x1p62))
         return malformed(event, "an event has an impossible time");

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "base/field_numbers.h"
+
 enum { FIRST_LIST_FIELD = 5, LAST_LIST_FIELD = 18 };
 
 /* A short list repeats its last value, so no file size bounds a listed tensor; this does. */
@@ -22,14 +24,14 @@ bool count_elements(const int64_t *dims, int rank, int64_t *size, struct error *
 
 bool tensor_shape_read(struct wire wire, struct tensor_proto *proto) {
     for (struct wire_field field; wire_next(&wire, &field);) {
-        if (field.tag != BYTES_FIELD(2))
+        if (field.tag != BYTES_FIELD(PB_SHAPE_DIM))
             continue;
         if (proto->rank == MAX_RANK)
             return FAIL(wire.error, FAULT_MALFORMED, "a tensor has more than %d axes", MAX_RANK);
         int64_t extent = 0;
         struct wire dim = wire_enter(&wire, &field);
         while (wire_next(&dim, &field)) {
-            if (field.tag == VARINT_FIELD(1))
+            if (field.tag == VARINT_FIELD(PB_DIM_SIZE))
                 extent = (int64_t)field.value;
         }
         if (dim.failed)
@@ -64,13 +66,13 @@ bool tensor_proto_read(struct wire wire, struct tensor_proto *proto) {
     /* Stops at the first listed value where it can, since there may be millions. */
     for (struct wire_field field;
          !(listed && shaped && proto->dtype_number) && wire_next(&wire, &field);) {
-        if (field.tag == VARINT_FIELD(1)) {
+        if (field.tag == VARINT_FIELD(PB_TENSOR_DTYPE)) {
             proto->dtype_number = field.value;
-        } else if (field.tag == BYTES_FIELD(2)) {
+        } else if (field.tag == BYTES_FIELD(PB_TENSOR_SHAPE)) {
             shaped = true;
             if (!tensor_shape_read(wire_enter(&wire, &field), proto))
                 return false;
-        } else if (field.tag == BYTES_FIELD(4)) {
+        } else if (field.tag == BYTES_FIELD(PB_TENSOR_CONTENT)) {
             content = field.span;
         } else if (field.tag >> 3 >= FIRST_LIST_FIELD && field.tag >> 3 <= LAST_LIST_FIELD) {
             listed = true;

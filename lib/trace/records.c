@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "base/field_numbers.h"
+
 #define LONGEST_TIME (INT64_MAX / 4)
 
 bool trace_open(struct trace_reader *reader, const struct trace_step *step, struct error *error) {
@@ -37,11 +39,11 @@ static void add_field(int64_t *sum, const struct wire_field *field) {
 
 static bool read_allocator_use(struct wire wire, struct trace_record *record) {
     for (struct wire_field field; wire_next(&wire, &field);) {
-        if (field.tag == VARINT_FIELD(2))
+        if (field.tag == VARINT_FIELD(PB_USE_TOTAL))
             add_field(&record->total_bytes, &field);
-        else if (field.tag == VARINT_FIELD(3))
+        else if (field.tag == VARINT_FIELD(PB_USE_PEAK))
             add_field(&record->peak_bytes, &field);
-        else if (field.tag == VARINT_FIELD(4))
+        else if (field.tag == VARINT_FIELD(PB_USE_LIVE))
             add_field(&record->live_bytes, &field);
     }
     return !wire.failed;
@@ -49,9 +51,9 @@ static bool read_allocator_use(struct wire wire, struct trace_record *record) {
 
 static bool read_memory_stats(struct wire wire, struct trace_record *record) {
     for (struct wire_field field; wire_next(&wire, &field);) {
-        if (field.tag == VARINT_FIELD(1))
+        if (field.tag == VARINT_FIELD(PB_MEMORY_TEMPORARY))
             record->temporary_bytes = (int64_t)field.value;
-        else if (field.tag == VARINT_FIELD(3))
+        else if (field.tag == VARINT_FIELD(PB_MEMORY_PERSISTENT))
             record->persistent_bytes = (int64_t)field.value;
     }
     return !wire.failed;
@@ -59,11 +61,12 @@ static bool read_memory_stats(struct wire wire, struct trace_record *record) {
 
 static bool read_allocation(struct wire wire, struct trace_output *output) {
     for (struct wire_field field; wire_next(&wire, &field);) {
-        if (field.tag == VARINT_FIELD(1))
+        if (field.tag == VARINT_FIELD(PB_ALLOCATION_REQUESTED))
             output->requested_bytes = MAX((int64_t)field.value, 0);
-        else if (field.tag == VARINT_FIELD(2))
+        else if (field.tag == VARINT_FIELD(PB_ALLOCATION_ALLOCATED))
             output->allocated_bytes = MAX((int64_t)field.value, 0);
-        else if (field.tag == BYTES_FIELD(3) && !read_name(&wire, field.span, &output->allocator))
+        else if (field.tag == BYTES_FIELD(PB_ALLOCATION_ALLOCATOR) &&
+                 !read_name(&wire, field.span, &output->allocator))
             return false;
     }
     return !wire.failed;
@@ -72,15 +75,15 @@ static bool read_allocation(struct wire wire, struct trace_output *output) {
 static bool read_output(struct wire node_output, struct trace_record *record) {
     struct trace_output output = {.allocator.at = ""};
     struct span description = {0};
-    if (!wire_find(node_output, BYTES_FIELD(3), &description))
+    if (!wire_find(node_output, BYTES_FIELD(PB_OUTPUT_DESCRIPTION), &description))
         return false;
     struct wire wire = wire_over(node_output.window, description, node_output.error);
     for (struct wire_field field; wire_next(&wire, &field);) {
-        if (field.tag == VARINT_FIELD(1))
+        if (field.tag == VARINT_FIELD(PB_TENSOR_DTYPE))
             output.dtype_number = field.value;
-        else if (field.tag == BYTES_FIELD(2))
+        else if (field.tag == BYTES_FIELD(PB_TENSOR_SHAPE))
             output.shape = field.span;
-        else if (field.tag == BYTES_FIELD(4) &&
+        else if (field.tag == BYTES_FIELD(PB_DESCRIPTION_ALLOCATION) &&
                  !read_allocation(wire_enter(&wire, &field), &output))
             return false;
     }
@@ -95,14 +98,20 @@ static bool read_fields(struct wire wire, struct trace_record *record) {
     bool ok = true;
     for (struct wire_field field; ok && wire_next(&wire, &field);) {
         switch (field.tag) {
-        case BYTES_FIELD(1): ok = read_name(&wire, field.span, &record->name); break;
-        case VARINT_FIELD(2): record->start = time_in(&field); break;
-        case VARINT_FIELD(4): record->op_end = time_in(&field); break;
-        case VARINT_FIELD(5): record->duration = time_in(&field); break;
-        case BYTES_FIELD(6): ok = read_allocator_use(wire_enter(&wire, &field), record); break;
-        case BYTES_FIELD(7): ok = read_output(wire_enter(&wire, &field), record); break;
-        case BYTES_FIELD(8): ok = read_text(&wire, field.span, &record->label); break;
-        case BYTES_FIELD(12): ok = read_memory_stats(wire_enter(&wire, &field), record); break;
+        case BYTES_FIELD(PB_RECORD_NODE): ok = read_name(&wire, field.span, &record->name); break;
+        case VARINT_FIELD(PB_RECORD_START): record->start = time_in(&field); break;
+        case VARINT_FIELD(PB_RECORD_OP_END): record->op_end = time_in(&field); break;
+        case VARINT_FIELD(PB_RECORD_END): record->duration = time_in(&field); break;
+        case BYTES_FIELD(PB_RECORD_ALLOCATOR_USE):
+            ok = read_allocator_use(wire_enter(&wire, &field), record);
+            break;
+        case BYTES_FIELD(PB_RECORD_OUTPUT):
+            ok = read_output(wire_enter(&wire, &field), record);
+            break;
+        case BYTES_FIELD(PB_RECORD_LABEL): ok = read_text(&wire, field.span, &record->label); break;
+        case BYTES_FIELD(PB_RECORD_MEMORY):
+            ok = read_memory_stats(wire_enter(&wire, &field), record);
+            break;
         default: break;
         }
     }
@@ -136,7 +145,7 @@ static bool read_record(struct trace_reader *reader, struct span span, struct er
 static bool walk_device(struct trace_reader *reader, struct wire wire,
                         const struct trace_visitor *visitor) {
     struct wire named = wire;
-    const struct span span = wire_enter_first(&named, 1)
+    const struct span span = wire_enter_first(&named, PB_DEVICE_NAME)
                                  ? (struct span){named.at, named.end - named.at}
                                  : (struct span){0};
     arena_release(&reader->arena);
@@ -144,7 +153,7 @@ static bool walk_device(struct trace_reader *reader, struct wire wire,
     if (!name || !visitor->device(visitor->context, name, wire.error))
         return false;
     for (struct wire_field field; wire_next(&wire, &field);) {
-        if (field.tag == BYTES_FIELD(2) &&
+        if (field.tag == BYTES_FIELD(PB_DEVICE_RECORD) &&
             (!read_record(reader, field.span, wire.error) ||
              !visitor->record(visitor->context, &reader->record, wire.error)))
             return false;
@@ -164,7 +173,8 @@ static bool walk_step_stats(struct trace_reader *reader, struct wire wire,
                             const struct trace_visitor *visitor) {
     bool ok = true;
     for (struct wire_field field; ok && wire_next_or_rest(&wire, &field);)
-        ok = field.tag != BYTES_FIELD(1) || walk_device(reader, wire_enter(&wire, &field), visitor);
+        ok = field.tag != BYTES_FIELD(PB_STEP_DEVICE) ||
+             walk_device(reader, wire_enter(&wire, &field), visitor);
     return conclude(&wire, ok);
 }
 
@@ -175,7 +185,7 @@ bool trace_walk(struct trace_reader *reader, const struct trace_visitor *visitor
         return walk_step_stats(reader, wire, visitor);
     bool ok = true;
     for (struct wire_field field; ok && wire_next_or_rest(&wire, &field);) {
-        ok = field.tag != BYTES_FIELD(1) ||
+        ok = field.tag != BYTES_FIELD(PB_RUN_STEP_STATS) ||
              walk_step_stats(reader, wire_enter(&wire, &field), visitor);
     }
     return conclude(&wire, ok);
@@ -192,10 +202,11 @@ static bool add_graphs_in(struct wire wire, uint32_t number, struct model *model
 
 bool trace_add_graphs(struct trace_reader *reader, struct model *model, struct error *error) {
     struct wire wire = wire_over(&reader->file.window, reader->step->span, error);
-    if (!add_graphs_in(wire, 3, model))
+    if (!add_graphs_in(wire, PB_RUN_PARTITION, model))
         return false;
     for (struct wire_field field; wire_next(&wire, &field);) {
-        if (field.tag == BYTES_FIELD(4) && !add_graphs_in(wire_enter(&wire, &field), 1, model))
+        if (field.tag == BYTES_FIELD(PB_RUN_FUNCTION_GRAPHS) &&
+            !add_graphs_in(wire_enter(&wire, &field), PB_FUNCTION_GRAPHS_PARTITION, model))
             return false;
     }
     return !wire.failed;

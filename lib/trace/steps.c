@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "base/field_numbers.h"
 #include "base/text.h"
 #include "base/wire.h"
 #include "dump/payload.h"
@@ -46,7 +47,7 @@ static bool has_only_messages(struct wire wire, uint64_t last) {
 static bool has_records(struct wire step_stats) {
     for (struct wire_field field; wire_next_or_rest(&step_stats, &field);) {
         struct wire device = wire_enter(&step_stats, &field);
-        if (field.tag == BYTES_FIELD(1) && wire_enter_first(&device, 2))
+        if (field.tag == BYTES_FIELD(PB_STEP_DEVICE) && wire_enter_first(&device, PB_DEVICE_RECORD))
             return true;
     }
     return false;
@@ -106,8 +107,9 @@ static bool add_tagged(struct search *search, struct wire event, struct span tag
  */
 static bool is_for_graph_page(struct wire value) {
     static const char wanted[] = "graph_run_metadata";
-    if (!wire_enter_first(&value, 9) || !wire_enter_first(&value, 1) ||
-        !wire_enter_first(&value, 1) || value.end - value.at < strlen(wanted))
+    if (!wire_enter_first(&value, PB_VALUE_METADATA) ||
+        !wire_enter_first(&value, PB_METADATA_PLUGIN) ||
+        !wire_enter_first(&value, PB_PLUGIN_NAME) || value.end - value.at < strlen(wanted))
         return false;
     const uint8_t *plugin = window_at(value.window, value.at, strlen(wanted), value.error);
     return plugin && memcmp(plugin, wanted, strlen(wanted)) == 0;
@@ -117,12 +119,13 @@ static bool read_summary(struct search *search, struct wire summary, struct trac
     for (struct wire_field field; wire_next(&summary, &field);) {
         struct wire value = wire_enter(&summary, &field);
         struct span tag = {0};
-        if (field.tag != BYTES_FIELD(1) || !is_for_graph_page(value))
+        if (field.tag != BYTES_FIELD(PB_SUMMARY_VALUE) || !is_for_graph_page(value))
             continue;
-        if (!wire_find(value, BYTES_FIELD(1), &tag))
+        if (!wire_find(value, BYTES_FIELD(PB_VALUE_TAG), &tag))
             return false;
-        if (wire_enter_first(&value, 8) && (!wire_find(value, BYTES_FIELD(8), &step.span) ||
-                                            !add_tagged(search, value, tag, step)))
+        if (wire_enter_first(&value, PB_VALUE_TENSOR) &&
+            (!wire_find(value, BYTES_FIELD(PB_TENSOR_STRINGS), &step.span) ||
+             !add_tagged(search, value, tag, step)))
             return false;
     }
     return !summary.failed;
@@ -132,18 +135,20 @@ static bool read_event(struct search *search, struct wire event) {
     struct trace_step step = {.path = search->path};
     struct wire_field what = {0};
     for (struct wire_field field; wire_next(&event, &field);) {
-        if (field.tag == VARINT_FIELD(2))
+        if (field.tag == VARINT_FIELD(PB_EVENT_STEP))
             step.number = (int64_t)field.value;
-        else if (field.tag == BYTES_FIELD(5) || field.tag == BYTES_FIELD(8))
+        else if (field.tag == BYTES_FIELD(PB_EVENT_SUMMARY) ||
+                 field.tag == BYTES_FIELD(PB_EVENT_TAGGED_RUN))
             what = field;
     }
     if (event.failed || !what.tag)
         return !event.failed;
     const struct wire inner = wire_enter(&event, &what);
-    if (what.tag == BYTES_FIELD(5))
+    if (what.tag == BYTES_FIELD(PB_EVENT_SUMMARY))
         return read_summary(search, inner, step);
     struct span tag = {0};
-    return wire_find(inner, BYTES_FIELD(1), &tag) && wire_find(inner, BYTES_FIELD(2), &step.span) &&
+    return wire_find(inner, BYTES_FIELD(PB_TAGGED_TAG), &tag) &&
+           wire_find(inner, BYTES_FIELD(PB_TAGGED_RUN), &step.span) &&
            add_tagged(search, inner, tag, step);
 }
 
@@ -195,8 +200,8 @@ static const char *describe_foreign(const char *path, struct wire file) {
 
 /* In a folder, only what is surely a trace is taken for one. */
 static bool is_surely_trace(struct wire file, enum holding holding) {
-    return holding == RUN_METADATA && wire_enter_first(&file, 1) && wire_enter_first(&file, 1) &&
-           starts_with_device(file);
+    return holding == RUN_METADATA && wire_enter_first(&file, PB_RUN_STEP_STATS) &&
+           wire_enter_first(&file, PB_STEP_DEVICE) && starts_with_device(file);
 }
 
 static bool search_file(struct search *search, uint32_t member, bool is_named) {

@@ -3,6 +3,7 @@
 #include <json-c/json.h>
 #include <math.h>
 
+#include "base/field_numbers.h"
 #include "base/text.h"
 #include "dump/payload.h"
 
@@ -35,7 +36,7 @@ bool v1_event_open(struct member_reader *reader, uint32_t member, struct wire *e
     if (!whole.size)
         return FAIL(error, FAULT_TORN, "the file is empty");
     *event = wire_over(&reader->window, whole, error);
-    const bool starts_well = reader->window.bytes[0] == FIXED64_FIELD(1);
+    const bool starts_well = reader->window.bytes[0] == FIXED64_FIELD(PB_EVENT_WALL_TIME);
     struct wire fields = *event;
     bool has_body = false;
     for (struct wire_field field; wire_next(&fields, &field);)
@@ -54,15 +55,16 @@ bool v1_event_is_cut(struct member_reader *reader, uint32_t member) {
 static bool find_tensor(struct wire event, struct span *name, struct span *tensor) {
     struct span summary = {0}, value = {0};
     *name = *tensor = (struct span){0};
-    if (!wire_find(event, BYTES_FIELD(5), &summary) ||
-        !wire_find(wire_over(event.window, summary, event.error), BYTES_FIELD(1), &value))
+    if (!wire_find(event, BYTES_FIELD(PB_EVENT_SUMMARY), &summary) ||
+        !wire_find(wire_over(event.window, summary, event.error), BYTES_FIELD(PB_SUMMARY_VALUE),
+                   &value))
         return false;
     struct wire fields = wire_over(event.window, value, event.error);
     /* What follows a large tensor would cost another read, and is of no use. */
     for (struct wire_field field; !(name->size && tensor->size) && wire_next(&fields, &field);) {
-        if (field.tag == BYTES_FIELD(7))
+        if (field.tag == BYTES_FIELD(PB_VALUE_NODE_NAME))
             *name = field.span;
-        else if (field.tag == BYTES_FIELD(8))
+        else if (field.tag == BYTES_FIELD(PB_VALUE_TENSOR))
             *tensor = field.span;
     }
     return !fields.failed && ((name->size && tensor->size) ||
@@ -117,8 +119,8 @@ static bool hash_run(const char *text, uint64_t *signature, struct error *error)
 
 bool v1_event_read_metadata(struct wire event, uint64_t *signature) {
     struct span log = {0}, message = {0};
-    if (!wire_find(event, BYTES_FIELD(6), &log) ||
-        !wire_find(wire_over(event.window, log, event.error), BYTES_FIELD(2), &message))
+    if (!wire_find(event, BYTES_FIELD(PB_EVENT_LOG), &log) ||
+        !wire_find(wire_over(event.window, log, event.error), BYTES_FIELD(PB_LOG_TEXT), &message))
         return false;
     if (message.size > MAX_METADATA_SIZE)
         return FAIL(event.error, FAULT_MALFORMED, "the run's metadata is larger than %d MiB",

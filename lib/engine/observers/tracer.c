@@ -5,19 +5,11 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/field_numbers.h"
 #include "base/file.h"
 #include "dump/v1_writer.h"
 #include "engine/encode.h"
 #include "engine/variable.h"
-
-/* The fields of RunMetadata and what is in it, a message to a line. */
-enum { STEP_STATS = 1, PARTITION_GRAPH = 3 };
-enum { DEVICE_STATS = 1, DEVICE = 1, RECORD = 2 };
-enum { NODE = 1, START = 2, OP_END = 4, END = 5, MEMORY = 6, OUTPUT = 7, LABEL = 8, SCHEDULED = 9 };
-enum { START_NS = 13, OP_END_NS = 15, END_NS = 16, SCHEDULED_NS = 17 };
-enum { ALLOCATOR = 1, TOTAL_BYTES = 2, PEAK_BYTES = 3, LIVE_BYTES = 4, BYTES_IN_USE = 5 };
-enum { SLOT = 1, DESCRIPTION = 3, ALLOCATION = 4 };
-enum { REQUESTED = 1, ALLOCATED = 2, ITS_ALLOCATOR = 3, ALLOCATION_ID = 4 };
 
 /* Each batch is a step_stats of its own. Readers of protobuf join them. */
 enum { BATCH_BYTES = 16 << 20 };
@@ -36,8 +28,9 @@ static bool write_records(struct tracer *tracer, struct error *error) {
     size_t starts[2];
     bool ok = (tracer->written + size + LARGEST_HEAD < INT32_MAX ||
                FAIL(error, FAULT_FATAL, "a trace holds at most 2 GiB; trace fewer steps")) &&
-              encode_open(&head, STEP_STATS, &starts[0]) &&
-              encode_open(&head, DEVICE_STATS, &starts[1]) && encode_text(&head, DEVICE, LOCAL_CPU);
+              encode_open(&head, PB_RUN_STEP_STATS, &starts[0]) &&
+              encode_open(&head, PB_STEP_DEVICE, &starts[1]) &&
+              encode_text(&head, PB_DEVICE_NAME, LOCAL_CPU);
     for (size_t i = 0; ok && i < COUNT_OF(starts); i++)
         encode_close_before(&head, starts[i], size);
     ok = ok && write_bytes(tracer, &head, error) && write_bytes(tracer, &tracer->records, error);
@@ -55,7 +48,7 @@ static bool append(struct encoder *encoder, const char *text) {
 /* NAME = OP(INPUT, INPUT:1, ^CONTROL) */
 static bool encode_label(struct encoder *record, const struct task *task) {
     size_t start;
-    bool ok = encode_open(record, LABEL, &start) && append(record, task->name) &&
+    bool ok = encode_open(record, PB_RECORD_LABEL, &start) && append(record, task->name) &&
               append(record, " = ") && append(record, encoded_op(task)) && append(record, "(");
     for (size_t i = 0; ok && i < task->inputs.count; i++) {
         char slot[16] = "";
@@ -75,13 +68,14 @@ static bool encode_label(struct encoder *record, const struct task *task) {
 
 static bool encode_output(struct encoder *record, size_t slot, const struct ndarray *value) {
     size_t starts[3];
-    if (!encode_open(record, OUTPUT, &starts[0]) || !encode_number(record, SLOT, slot) ||
-        !encode_open(record, DESCRIPTION, &starts[1]) || !encode_type(record, value) ||
-        !encode_open(record, ALLOCATION, &starts[2]) ||
-        !encode_number(record, REQUESTED, ndarray_bytes(value)) ||
-        !encode_number(record, ALLOCATED, ndarray_bytes(value)) ||
-        !encode_text(record, ITS_ALLOCATOR, allocator) ||
-        !encode_number(record, ALLOCATION_ID, ndarray_owner(value)->serial + 1))
+    if (!encode_open(record, PB_RECORD_OUTPUT, &starts[0]) ||
+        !encode_number(record, PB_OUTPUT_SLOT, slot) ||
+        !encode_open(record, PB_OUTPUT_DESCRIPTION, &starts[1]) || !encode_type(record, value) ||
+        !encode_open(record, PB_DESCRIPTION_ALLOCATION, &starts[2]) ||
+        !encode_number(record, PB_ALLOCATION_REQUESTED, ndarray_bytes(value)) ||
+        !encode_number(record, PB_ALLOCATION_ALLOCATED, ndarray_bytes(value)) ||
+        !encode_text(record, PB_ALLOCATION_ALLOCATOR, allocator) ||
+        !encode_number(record, PB_ALLOCATION_ID, ndarray_owner(value)->serial + 1))
         return false;
     for (size_t i = COUNT_OF(starts); i--;)
         encode_close(record, starts[i]);
@@ -103,10 +97,11 @@ static bool encode_memory(struct tracer *tracer, const struct task *task) {
     }
     if (!total)
         return true;
-    if (!encode_open(record, MEMORY, &start) || !encode_text(record, ALLOCATOR, allocator) ||
-        !encode_number(record, TOTAL_BYTES, total) || !encode_number(record, PEAK_BYTES, total) ||
-        !encode_number(record, LIVE_BYTES, MIN(live, total)) ||
-        !encode_number(record, BYTES_IN_USE, tracer->heap->used))
+    if (!encode_open(record, PB_RECORD_ALLOCATOR_USE, &start) ||
+        !encode_text(record, PB_USE_ALLOCATOR, allocator) ||
+        !encode_number(record, PB_USE_TOTAL, total) || !encode_number(record, PB_USE_PEAK, total) ||
+        !encode_number(record, PB_USE_LIVE, MIN(live, total)) ||
+        !encode_number(record, PB_USE_ALL, tracer->heap->used))
         return false;
     encode_close(record, start);
     return true;
@@ -128,12 +123,15 @@ static bool after(struct observer *observer, struct task *task, struct error *er
     const uint64_t start = (uint64_t)(tracer->epoch_ns + tracer->start_ns);
     const uint64_t micros = (start + span) / 1000 - start / 1000;
     const uint64_t times[][2] = {
-        {START, start / 1000}, {OP_END, micros},  {END, micros},  {SCHEDULED, start / 1000},
-        {START_NS, start},     {OP_END_NS, span}, {END_NS, span}, {SCHEDULED_NS, start}};
+        {PB_RECORD_START, start / 1000}, {PB_RECORD_OP_END, micros},
+        {PB_RECORD_END, micros},         {PB_RECORD_SCHEDULED, start / 1000},
+        {PB_RECORD_START_NS, start},     {PB_RECORD_OP_END_NS, span},
+        {PB_RECORD_END_NS, span},        {PB_RECORD_SCHEDULED_NS, start}};
     const size_t whole = record->bytes.count;
     size_t opened;
     record->error = error;
-    bool ok = encode_open(record, RECORD, &opened) && encode_text(record, NODE, task->name);
+    bool ok = encode_open(record, PB_DEVICE_RECORD, &opened) &&
+              encode_text(record, PB_RECORD_NODE, task->name);
     for (size_t i = 0; ok && i < COUNT_OF(times); i++)
         ok = encode_number(record, (uint32_t)times[i][0], times[i][1]);
     if (!ok || !encode_memory(tracer, task) || !encode_label(record, task)) {
@@ -154,7 +152,7 @@ bool tracer_open(struct tracer *tracer, const char *path, const struct plan *pla
                               .file = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666),
                               .epoch_ns = wall_ns() - steady_ns()};
     bool ok = (tracer->file >= 0 || file_fail(error)) &&
-              encode_open(&graph, PARTITION_GRAPH, &start) &&
+              encode_open(&graph, PB_RUN_PARTITION, &start) &&
               encode_plan(&graph, plan, LOCAL_CPU, false);
     if (ok)
         encode_close(&graph, start);
