@@ -82,18 +82,12 @@ void targets_release(struct targets *targets) {
 }
 
 const char *fed_name(const struct tensor_name *name, char buffer[VALUE_TEXT_SIZE]) {
-    const bool has_index = starts_with(name->node, "_arg_");
-    if (!has_index && !starts_with(name->node, "_recv_"))
+    size_t size;
+    const char *node = find_fed_node(name->node, &size);
+    if (!node)
         return NULL;
-    snprintf(buffer, VALUE_TEXT_SIZE, "%s", strchr(name->node + 1, '_') + 1);
-    char *last = strrchr(buffer, '_');
-    if (last && has_index) {
-        *last = '\0';
-        last = strrchr(buffer, '_');
-    }
-    if (!last)
-        return NULL;
-    *last = ':';
+    const char *slot = node + size + 1;
+    snprintf(buffer, VALUE_TEXT_SIZE, "%.*s:%.*s", (int)size, node, (int)strcspn(slot, "_"), slot);
     return buffer;
 }
 
