@@ -1,7 +1,5 @@
 #include "dump/tracebacks.h"
 
-#include "dump/v2/hints.h"
-
 /* The fields of a CallTraceback, and of the messages in it. */
 enum { OP_LOG = 5, ENTRY = 1, STRING = 2, ENTRY_NAME = 1, ENTRY_CODE = 4, TRACE = 1 };
 enum { TRACE_FILE = 1, TRACE_LINE = 2, TRACE_FUNCTION = 3 };
@@ -93,7 +91,7 @@ static const struct frame *make_frame(struct parser *parser, const struct trace 
     frame->file = file;
     frame->function = function;
     frame->line = trace->line <= INT32_MAX ? (int32_t)trace->line : 0;
-    frame->is_users = v2_is_users_path(file);
+    frame->is_users = is_users_path(file);
     return map_put(&parser->frames, key, sizeof *trace, frame, error) ? frame : NULL;
 }
 

@@ -6,27 +6,7 @@
 #include "base/bytes.h"
 #include "base/map.h"
 #include "base/text.h"
-
-/* What a dump holds of a frame's text. */
-enum text_form { TEXT_SOURCE_FILE, TEXT_DEBUGGED_SOURCE_FILE, TEXT_OF_LINE };
-
-/* A line of a program. */
-struct frame {
-    const char *file; /* NULL if the dump lost it */
-    const char *function;
-    int32_t line;
-    bool is_users; /* outside Python, TensorFlow and every other installed package */
-    /* Where the dump holds its text: a message with all the file's lines, or just this one. */
-    uint8_t text_form; /* enum text_form */
-    uint32_t member;
-    struct span text; /* empty if it does not */
-};
-
-/* Whether it is in one of TensorFlow's gradient functions, which are named like _LogGrad. */
-static inline bool frame_differentiates(const struct frame *frame) {
-    return frame->function && frame->function[0] == '_' && frame->function[1] >= 'A' &&
-           frame->function[1] <= 'Z' && strstr(frame->function, "Grad");
-}
+#include "graph/frame.h"
 
 /* An input is kept by name, because it may name a node that the graph does not have. */
 struct edge {

@@ -2,28 +2,6 @@
 
 #include "base/text.h"
 
-bool v2_is_users_path(const char *path) {
-    static const char *const libraries[] = {
-        "*site-packages[/\\\\]*",
-        "*dist-packages[/\\\\]*",
-        "*/lib/python[23]*",
-        "*/lib64/python[23]*",
-        "*\\\\Lib\\\\*",
-        "*\\\\[Pp]ython*\\\\lib\\\\*",
-        /* These are found outside site-packages when they were built from source. */
-        "*/tensorflow/python/*/*",
-        "*/tensorflow/core/*/*",
-        "*/keras/src/*/*",
-        "<frozen *",
-        "*__autograph_generated_file*",
-        /* What AutoGraph's files were called in older releases. */
-        "*/tmp/tmp????????.py",
-        "*/T/tmp????????.py",
-        NULL,
-    };
-    return *path && !matches_one_of(path, libraries);
-}
-
 unsigned v2_op_work(const char *op, const char *name) {
     static const char *const updates[] = {"AssignSubVariableOp", "AssignSub", "ResourceScatterSub",
                                           NULL};

@@ -1,10 +1,7 @@
-/* What names give away about a program: whose code a path is, and what an op or function does. */
+/* What names give away about a program: what an op or function does. */
 #pragma once
 
 #include "dump/v2/model.h"
-
-/* False for Python's own files, installed packages and generated code. */
-bool v2_is_users_path(const char *path);
 
 /* The enum v2_work bits of an op, by its type and, in a graph, its name. */
 unsigned v2_op_work(const char *op, const char *name);

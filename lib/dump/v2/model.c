@@ -95,10 +95,8 @@ static bool take_source_file(void *context, struct wire event, int64_t index) {
         loader->set->files_ambiguous |= map_get_text(&loader->set->paths, path) != NULL;
         if (!map_put_text(&loader->set->paths, path, loader, event.error))
             return false;
-        loader->set->files.items[index] = (struct frame){.file = path,
-                                                         .is_users = v2_is_users_path(path),
-                                                         .member = loader->member,
-                                                         .text = file};
+        loader->set->files.items[index] = (struct frame){
+            .file = path, .is_users = is_users_path(path), .member = loader->member, .text = file};
         break;
     }
     return !fields.failed;
