@@ -1,6 +1,7 @@
 #include "base/cpu.h"
 
 #include <sched.h>
+#include <sys/auxv.h>
 
 enum cpu_level cpu_level(void) {
 #ifdef __x86_64__
@@ -10,6 +11,11 @@ enum cpu_level cpu_level(void) {
         !__builtin_cpu_supports("avx512dq") || !__builtin_cpu_supports("avx512vl"))
         return CPU_AVX2;
     return CPU_AVX512;
+#elif defined(__aarch64__)
+    const unsigned long features = getauxval(AT_HWCAP);
+    if (!(features & HWCAP_CRC32))
+        return CPU_NEON;
+    return features & HWCAP_PMULL ? CPU_PMULL : CPU_CRC32;
 #else
     return CPU_PORTABLE;
 #endif

@@ -6,7 +6,7 @@
 
 #define POLYNOMIAL 0x82f63b78u
 
-/* The hardware version interleaves three stripes, each of this many 8-byte words. */
+/* The fastest version interleaves three stripes, each of this many 8-byte words. */
 enum { SHORTEST_STRIPE = 4, LONGEST_STRIPE = 128 };
 
 /* Constants, computed once. */
@@ -46,53 +46,87 @@ static uint32_t crc32c_portable(uint32_t crc, const uint8_t *bytes, size_t size)
     return ~crc;
 }
 
+/* Each processor has an instruction that adds a word to a CRC, and one for a carry-less product. */
 #ifdef __x86_64__
 #include <immintrin.h>
 
-#define HARDWARE __attribute__((target("sse4.2,pclmul")))
+#define WITH_CRC __attribute__((target("sse4.2")))
+#define WITH_PRODUCT __attribute__((target("sse4.2,pclmul")))
+#define ADD_8 _mm_crc32_u8
+#define ADD_16 _mm_crc32_u16
+#define ADD_32 _mm_crc32_u32
+#define ADD_64 _mm_crc32_u64
 
-HARDWARE static uint64_t multiply(uint64_t crc, uint32_t power) {
+typedef uint64_t crc_register;
+
+WITH_PRODUCT static uint64_t multiply(crc_register crc, uint32_t power) {
     return (uint64_t)_mm_cvtsi128_si64(
         _mm_clmulepi64_si128(_mm_cvtsi64_si128((long long)crc), _mm_cvtsi64_si128(power), 0));
 }
+#elif defined(__aarch64__)
+#include <arm_acle.h>
+#include <arm_neon.h>
 
-HARDWARE static uint32_t crc32c_hardware(uint32_t crc, const uint8_t *bytes, size_t size) {
-    uint64_t first = ~crc;
-    /* The instruction takes three cycles and can start one each cycle. */
+#define WITH_CRC __attribute__((target("+crc")))
+#define WITH_PRODUCT __attribute__((target("+crc+crypto")))
+#define ADD_8 __crc32cb
+#define ADD_16 __crc32ch
+#define ADD_32 __crc32cw
+#define ADD_64 __crc32cd
+
+typedef uint32_t crc_register;
+
+WITH_PRODUCT static uint64_t multiply(crc_register crc, uint32_t power) {
+    return (uint64_t)vmull_p64(crc, power);
+}
+#endif
+
+#ifdef WITH_CRC
+WITH_CRC static inline uint32_t crc32c_serial(uint32_t crc, const uint8_t *bytes, size_t size) {
+    crc_register words = ~crc;
+    for (; size >= 8; bytes += 8, size -= 8)
+        words = ADD_64(words, load_u64(bytes));
+    crc = (uint32_t)words;
+    if (size & 4)
+        crc = ADD_32(crc, load_u32(bytes));
+    if (size & 2)
+        crc = ADD_16(crc, load_u16(bytes + (size & 4)));
+    if (size & 1)
+        crc = ADD_8(crc, bytes[size - 1]);
+    return ~crc;
+}
+
+/* The instruction takes up to three cycles and can start one each cycle. */
+WITH_PRODUCT static uint32_t crc32c_striped(uint32_t crc, const uint8_t *bytes, size_t size) {
+    crc_register first = ~crc;
     while (size >= 3 * 8 * SHORTEST_STRIPE) {
         const size_t words = MIN(size / (3 * 8), LONGEST_STRIPE), stripe = 8 * words;
-        uint64_t second = 0, third = 0;
+        crc_register second = 0, third = 0;
         for (size_t at = 0; at < stripe; at += 8) {
-            first = _mm_crc32_u64(first, load_u64(bytes + at));
-            second = _mm_crc32_u64(second, load_u64(bytes + stripe + at));
-            third = _mm_crc32_u64(third, load_u64(bytes + 2 * stripe + at));
+            first = ADD_64(first, load_u64(bytes + at));
+            second = ADD_64(second, load_u64(bytes + stripe + at));
+            third = ADD_64(third, load_u64(bytes + 2 * stripe + at));
         }
-        first = third ^ _mm_crc32_u64(0, multiply(first, past_words[2 * words]) ^
-                                             multiply(second, past_words[words]));
+        first = third ^ ADD_64(0, multiply(first, past_words[2 * words]) ^
+                                      multiply(second, past_words[words]));
         bytes += 3 * stripe;
         size -= 3 * stripe;
     }
-    for (; size >= 8; bytes += 8, size -= 8)
-        first = _mm_crc32_u64(first, load_u64(bytes));
-    crc = (uint32_t)first;
-    if (size & 4)
-        crc = _mm_crc32_u32(crc, load_u32(bytes));
-    if (size & 2)
-        crc = _mm_crc32_u16(crc, load_u16(bytes + (size & 4)));
-    if (size & 1)
-        crc = _mm_crc32_u8(crc, bytes[size - 1]);
-    return ~crc;
+    return crc32c_serial(~(uint32_t)first, bytes, size);
 }
 #endif
 
 crc32c_function *crc32c_for(enum cpu_level level) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, compute_constants);
+    switch (level) {
 #ifdef __x86_64__
-    if (level >= CPU_AVX2)
-        return crc32c_hardware;
-#else
-    (void)level;
+    case CPU_AVX512:
+    case CPU_AVX2: return crc32c_striped;
+#elif defined(__aarch64__)
+    case CPU_PMULL: return crc32c_striped;
+    case CPU_CRC32: return crc32c_serial;
 #endif
-    return crc32c_portable;
+    default: return crc32c_portable;
+    }
 }

@@ -56,15 +56,15 @@ void gotoblas_dynamic_init(void) __attribute__((weak));
 void gotoblas_dynamic_quit(void) __attribute__((weak));
 
 void gemm_choose_kernels(void) {
+#ifdef __x86_64__
     static const char variable[] = "OPENBLAS_CORETYPE";
     if (!gotoblas_dynamic_init || !gotoblas_dynamic_quit || getenv(variable) ||
         cpu_level() == CPU_PORTABLE || strcmp(openblas_get_corename(), "Prescott") != 0)
         return;
-#ifdef __x86_64__
     if (!__builtin_cpu_supports("fma"))
         return;
-#endif
     setenv(variable, cpu_level() == CPU_AVX512 ? "SkylakeX" : "Haswell", true);
     gotoblas_dynamic_quit();
     gotoblas_dynamic_init();
+#endif
 }

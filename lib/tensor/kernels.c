@@ -70,6 +70,10 @@ const struct kernels *kernels_for(enum cpu_level level) {
 #ifdef __x86_64__
     case CPU_AVX512: return &avx512_kernels;
     case CPU_AVX2: return &avx2_kernels;
+#elif defined(__aarch64__)
+    case CPU_PMULL:
+    case CPU_CRC32:
+    case CPU_NEON: return &neon_kernels;
 #endif
     default: return &portable;
     }

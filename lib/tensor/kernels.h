@@ -40,4 +40,4 @@ struct kernels {
 
 const struct kernels *kernels_for(enum cpu_level level);
 
-extern const struct kernels avx2_kernels, avx512_kernels;
+extern const struct kernels avx2_kernels, avx512_kernels, neon_kernels;

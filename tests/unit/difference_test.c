@@ -50,7 +50,7 @@ TEST(every_level_counts_mismatches_by_the_definition_and_gives_the_same_bits) {
         }
         const struct difference portable = measure(CPU_PORTABLE, a, b, count, tolerance);
         CHECK_INT(portable.mismatched, count_mismatches(a, b, count, tolerance));
-        for (enum cpu_level level = CPU_AVX2; level <= cpu_level(); level++) {
+        for (enum cpu_level level = CPU_PORTABLE + 1; level <= cpu_level(); level++) {
             const struct difference vector = measure(level, a, b, count, tolerance);
             note("round %d, level %d", round, level);
             CHECK_BYTES(&vector, &portable, sizeof vector);
