@@ -3,6 +3,7 @@
 # make demo       find the NaN in a small dump
 # make test       the unit and command tests, as built and again under ASan and UBSan
 # make test-tensorflow   the tests against TensorFlow itself, which micromamba installs
+# make setup-arm64 test-arm64   cross-build into build/arm64, and test under qemu
 # make lint       formatting, static analysis and strict warnings
 # make bench      the table of docs/benchmarks.md; needs TensorFlow and 2 GB in BENCH_DATA
 # make install    under DESTDIR and PREFIX; make uninstall undoes it
@@ -60,9 +61,10 @@ programs: $(PROGRAMS)
 
 # ---- Set-up
 
-BUILD_PACKAGES := build-essential pkg-config protobuf-c-compiler libprotobuf-c-dev libpcre2-dev \
-    libjson-c-dev libxxhash-dev nettle-dev libarchive-dev libzstd-dev liblzma-dev libbz2-dev \
-    zlib1g-dev libopenblas-pthread-dev libedit-dev libnghttp2-dev
+TOOL_PACKAGES := build-essential pkg-config protobuf-c-compiler
+LIBRARY_PACKAGES := libprotobuf-c-dev libpcre2-dev libjson-c-dev libxxhash-dev nettle-dev \
+    libarchive-dev libzstd-dev liblzma-dev libbz2-dev zlib1g-dev libopenblas-pthread-dev \
+    libedit-dev libncurses-dev libbsd-dev libnghttp2-dev
 TEST_PACKAGES := bats python3 jq bsdutils mandoc zsh fish zstd xz-utils bzip2 zip time iproute2
 SUDO = $(if $(filter 0,$(shell id -u)),,sudo)
 
@@ -78,7 +80,7 @@ fi
 endef
 
 setup:
-	$(call install_missing,$(BUILD_PACKAGES) $(TEST_PACKAGES))
+	$(call install_missing,$(TOOL_PACKAGES) $(LIBRARY_PACKAGES) $(TEST_PACKAGES))
 setup-lint: setup
 	$(call install_missing,clang-format clang-tidy shellcheck)
 setup-bench: setup
@@ -187,12 +189,12 @@ test-tensorflow: programs $(TF_PYTHON) $(TF_PYTHON_2_9)
 	TFDUMP_BUILD=$(abspath $(BUILD)) TF_PYTHON=$(abspath $(TF_PYTHON)) \
 	    TF_PYTHON_2_9=$(abspath $(TF_PYTHON_2_9)) bats $(BATS_FLAGS) tests/tensorflow
 
-# A kind of test that needs a build of its own keeps its rules beside it.
-include $(wildcard tests/*/rules.mk)
-
 C_FILES = $(shell find cmd lib tests -name '*.[ch]')
 SHELL_FILES = .ci/run tests/bench/run completions/tfdump.bash $(wildcard tests/*.bats tests/*/*.bats tests/*.bash tests/*/*.bash)
 TIDY_STAMPS = $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
+
+# A kind of test that needs a build of its own keeps its rules beside it.
+include $(wildcard tests/*/rules.mk)
 
 $(BUILD)/tidy/%.ok: %.c .clang-tidy $(wildcard lib/*.h lib/*/*.h lib/*/*/*.h cmd/*/*.h) | $(PROTO_SOURCES)
 	@mkdir -p $(@D)
