@@ -296,3 +296,40 @@ scalars() {
     exits 1 tfdump-diff a b
     says 'B is A times 1.0079'
 }
+
+@test "a difference that is tiny for its tensor is called rounding, with the tolerance for it" {
+    pair float32 '[100,-100,0.00003]' '[100,-100,0]'
+    exits 1 tfdump-diff a b
+    says 'every difference is small enough to be rounding; --atol 0.0001 allows it'
+    exits 0 tfdump-diff --atol 0.0001 a b
+    exits 1 tfdump-diff --tolerance atol=0 a b
+    says '; --tolerance atol=0.0001 allows it'
+    exits 0 tfdump-diff --tolerance atol=0 --tolerance atol=0.0001 a b
+    npy a/y.npy float32 '[2]' '[1,2]'
+    npy b/y.npy float32 '[2]' '[1,3]'
+    exits 1 tfdump-diff a b
+    says 'that is small enough to be rounding; --atol 0.0001' 'first that is larger: y:0@0'
+}
+
+@test "no rounding is claimed for a small tensor, beside a mask, in integers or for a NaN" {
+    for case in 'float32 [0.01,0.00003] [0.01,0]' 'float32 [-1e9,1] [-1e9,2]' \
+        'int32 [1000000,1] [1000000,2]' 'float32 [100,"NaN"] [100,"NaN"]'; do
+        read -r -a words <<<"$case"
+        pair "${words[@]}"
+        exits 1 tfdump-diff --no-equal-nan a b
+        same "$(grep -c rounding stderr)" 0
+    done
+}
+
+@test "dumps that agree only on counts say how little that is" {
+    exits 0 tfdump-diff --node '^truediv$' --step 0 v2/full-tensor v2/full-health
+    says 'warning: in 1 of the pairs only counts' 'tfdump-record --mode values'
+    exits 0 tfdump-diff v1/summaries v1/summaries
+    same "$(grep -c 'only counts' stderr)" 0
+}
+
+@test "steps that are all the same way apart are no reason to pair by step" {
+    exits 1 tfdump-diff --node '^loss$' - ports/session < <(scalars 1 2 3 | jq -c '.step += 5')
+    says 'each step S of A met step S-5 of B'
+    same "$(grep -c step-offset stderr)" 0
+}

@@ -157,3 +157,27 @@ CASES
     prints 'Adam/learning_rate:0|lr:0' 'w:0|kernel:0'
     says 'b: the map leaves out 1 of 3 tensors; look first at logits:0'
 }
+
+@test "a comparison warns of the results and arrays that its map leaves out" {
+    tfdump-cat --npy hidden.npy ports/session third/out:0@0
+    mkdir port
+    mv hidden.npy port
+    npy port/logits.npy float32 '[1]' '[7]'
+    echo third/out,hidden >map
+    exits 0 tfdump-diff --common --map map ports/session port
+    says 'port: warning: not compared, as the map leaves it out: logits:0@0' \
+        'ports/session: warning: not compared, as the map leaves them out: logits/MatMul:0@2, logits/add:0@2, '
+    echo loss,loss >map
+    exits 0 tfdump-diff --map map ports/session ports/session
+    same "$(grep -c warning stderr)" 0
+}
+
+@test "a new difference comes with the ops that the map skips on the way to it" {
+    printf '%s\n' 'second/out,Tanh if line==69 && nth==1' 'logits/MatMul,MatMul if line==69 && nth==3' >map
+    exits 1 tfdump-diff --map map ports/session ports/eager-sigmoid
+    says 'it is new: logits/MatMul:0@0' 'or it began in what the map skips in A: third/out:0@0, third/' \
+        'or it began in what the map skips in B: Sigmoid:0@0, BiasAdd:0@2, MatMul:0@2'
+    suggests session eager-sigmoid
+    exits 1 tfdump-diff --map map ports/session ports/eager-sigmoid
+    same "$(grep -c skips stderr)" 0
+}

@@ -4,6 +4,8 @@
 #include "cli/table.h"
 #include "diff/diff.h"
 
+#define VALUE_MODES "FULL_TENSOR, DebugIdentity or tfdump-record --mode values"
+
 extern const struct layout pair_layout, suggestion_layout;
 
 void print_diff_row(struct table *table, const struct diff *diff, const struct diff_row *row);

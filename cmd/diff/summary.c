@@ -5,6 +5,7 @@
 
 #include "cli/report.h"
 #include "diff/printing.h"
+#include "diff/unmapped.h"
 #include "dump/source_text.h"
 
 /* Two scales are one if they are this close. */
@@ -109,13 +110,54 @@ static void print_sources(const struct diff *diff, const struct pair *pair) {
     }
 }
 
-static void print_difference(const struct diff *diff, const struct diff_row *row,
-                             const char *title) {
+static void add_unmapped(struct sentence *sentence, const struct listing *listing,
+                         const struct unmapped *unmapped) {
+    for (size_t i = 0; i < MIN(unmapped->count, MOST_UNMAPPED_NAMED); i++) {
+        const struct listed *listed = &listing->items.items[unmapped->items[i]];
+        add(sentence, "%s%.1000s@%" PRIu32, i ? ", " : "", listed->site->name->text,
+            listed->ordinal);
+    }
+    if (unmapped->count > MOST_UNMAPPED_NAMED)
+        add(sentence, " and %zu more", unmapped->count - MOST_UNMAPPED_NAMED);
+}
+
+/* A new difference may have come in at any op since the last that was compared. */
+static void print_suspects(const struct diff *diff, const struct pair *pair) {
+    for (enum side side = SIDE_A; side < SIDE_COUNT; side++) {
+        struct sentence sentence = {0};
+        struct unmapped suspects;
+        struct error error;
+        require(unmapped_before(diff, side, pair->items[side], &suspects, &error), &error);
+        add_unmapped(&sentence, &diff->listings[side], &suspects);
+        if (suspects.count)
+            note("  or it began in what the map skips in %c: %s", "AB"[side], sentence.text);
+    }
+}
+
+/* A wrong tensor is like none of the other dump's, so a suggested map may stop just before it. */
+static void print_unmapped_results(const struct diff *diff) {
+    for (enum side side = SIDE_A; side < SIDE_COUNT; side++) {
+        const struct listing *listing = &diff->listings[side];
+        struct sentence sentence = {0};
+        struct unmapped results;
+        struct error error;
+        require(unmapped_results(diff, side, &results, &error), &error);
+        add_unmapped(&sentence, listing, &results);
+        if (results.count)
+            note("%s: warning: not compared, as the map leaves %s out: %s", listing->dump->path,
+                 results.count == 1 ? "it" : "them", sentence.text);
+    }
+}
+
+static void print_difference(const struct diff *diff, const struct diff_row *row, const char *title,
+                             bool begins_here) {
     struct sentence sentence = {0};
     add_pair(&sentence, diff, pair_of(diff, row));
     add_how(&sentence, diff, row);
     note("%s: %s", title, sentence.text);
     print_sources(diff, pair_of(diff, row));
+    if (begins_here && diff->options->map.lines.count && !row->outcome.may_be_rounding)
+        print_suspects(diff, pair_of(diff, row));
 }
 
 static const struct diff_row *first_row(const struct diff *diff, enum pair_status status,
@@ -128,6 +170,27 @@ static const struct diff_row *first_row(const struct diff *diff, enum pair_statu
     return NULL;
 }
 
+/* It comes first in a port that is right, and makes a fault after it look inherited. */
+static void print_rounding(const struct diff *diff) {
+    const struct diff_row *larger = NULL;
+    double needed = 0;
+    for (size_t i = 0; !larger && i < diff->rows.count; i++) {
+        const struct diff_row *row = &diff->rows.items[i];
+        if (row->outcome.may_be_rounding)
+            needed = MAX(needed, row->outcome.needed_atol);
+        else if (row->outcome.status == PAIR_DIFFERS)
+            larger = row;
+    }
+    const double atol = pow(10, floor(log10(needed)) + 1);
+    const char *option = diff->options->tolerances.rules.count ? "--tolerance atol=" : "--atol ";
+    if (!larger) {
+        note("every difference is small enough to be rounding; %s%g allows it", option, atol);
+        return;
+    }
+    note("that is small enough to be rounding; %s%g allows it", option, atol);
+    print_difference(diff, larger, "first that is larger", true);
+}
+
 static void print_firsts(const struct diff *diff) {
     const struct diff_row *first = first_row(diff, PAIR_DIFFERS, false);
     const struct diff_row *first_new = first_row(diff, PAIR_DIFFERS, true);
@@ -135,9 +198,12 @@ static void print_firsts(const struct diff *diff) {
         print_difference(diff, first,
                          first == first_new                ? "first difference, and it is new"
                          : first->cause == CAUSE_INHERITED ? "first difference, inherited"
-                                                           : "first difference");
-    if (first_new && first_new != first)
-        print_difference(diff, first_new, "first that is new");
+                                                           : "first difference",
+                         first == first_new);
+    if (first && first->outcome.may_be_rounding)
+        print_rounding(diff);
+    else if (first_new && first_new != first)
+        print_difference(diff, first_new, "first that is new", true);
     for (enum side side = SIDE_A; side < SIDE_COUNT; side++) {
         const struct diff_row *lone = first_row(diff, side ? PAIR_ONLY_B : PAIR_ONLY_A, false);
         struct sentence sentence = {0};
@@ -236,6 +302,9 @@ static void print_counts(const struct diff *diff) {
     }
     if (counts[PAIR_INCOMPARABLE])
         add(&sentence, "; %" PRId64 " incomparable", counts[PAIR_INCOMPARABLE]);
+    if (counts[PAIR_INCOMPARABLE] && !totals->untold && !totals->unordered &&
+        !totals->on_statistics && !had_trouble())
+        add(&sentence, " (handles and the like)");
     note("%s", sentence.text);
     if (diff->options->shapes_only)
         note("A has %" PRId64 " tensors of %.0f elements, and B has %" PRId64 " of %.0f",
@@ -243,11 +312,20 @@ static void print_counts(const struct diff *diff) {
              totals->elements[SIDE_B]);
 }
 
+static void print_steps_met(const struct diff *diff) {
+    const struct totals *totals = &diff->totals;
+    if (totals->lead_varies || totals->out_of_step < totals_compared(totals))
+        note("pairs of two different steps: %" PRId64 "; --step-offset 0 pairs by step",
+             totals->out_of_step);
+    else if (totals->steps.count > 1 || !diff->options->map.lines.count)
+        note("each step S of A met step S%+" PRId64 " of B", totals->lead);
+}
+
 static void explain_untold(const struct diff *diff) {
     struct sentence sentence = {0};
     add_pair(&sentence, diff, &diff->totals.first_untold);
-    trouble("cannot tell: the dumps lack the %s of %" PRId64 " of the pairs, first %s; record with "
-            "FULL_TENSOR or DebugIdentity, or select the others",
+    trouble("cannot tell: the dumps lack the %s of %" PRId64
+            " of the pairs, first %s; record with " VALUE_MODES ", or select the others",
             diff->options->shapes_only ? "shapes" : "values", diff->totals.untold, sentence.text);
 }
 
@@ -278,8 +356,7 @@ bool print_diff_summary(const struct diff *diff) {
     print_firsts(diff);
     print_scale(diff);
     if (totals->out_of_step)
-        note("pairs of two different steps: %" PRId64 "; --step-offset 0 pairs by step",
-             totals->out_of_step);
+        print_steps_met(diff);
     if (totals->unordered)
         note("unlike records of tf.data's functions, which run in any order: %" PRId64
              "; they count only under --node, --op or --map",
@@ -288,6 +365,13 @@ bool print_diff_summary(const struct diff *diff) {
         print_needed_tolerance(totals, diff->options->tolerances.rules.count > 0);
     if (isatty(STDERR_FILENO) && totals->steps.count > 1 && totals->max_abs > 0)
         print_growth(totals);
+    if (totals->on_counts)
+        note("warning: in %" PRId64
+             " of the pairs only counts, such as of NaNs, were compared; for "
+             "values, record with " VALUE_MODES,
+             totals->on_counts);
+    if (diff->options->map.lines.count && totals_compared(totals))
+        print_unmapped_results(diff);
     if (totals->untold && (!differs || !totals_compared(totals)))
         explain_untold(diff);
     else if (!totals_compared(totals))

@@ -109,6 +109,10 @@ static void compare_statistics(struct outcome *outcome, const struct record *lef
     }
     compare_count(outcome, "zero", a->zero, b->zero, tolerance);
     compare_count(outcome, "negative", a->negative, b->negative, tolerance);
+    /* A tensor that is empty, or has no finite element, has no magnitudes to record. */
+    const bool has_finite = a->nan + a->pos_inf + a->neg_inf != left->tensor.size;
+    outcome->is_on_counts =
+        outcome->basis == BASIS_STATISTICS && has_finite && !(a->has_moments && b->has_moments);
     if (outcome->basis == BASIS_STATISTICS && outcome->status != PAIR_DIFFERS)
         outcome->status = PAIR_EQUAL;
 }
@@ -123,6 +127,19 @@ static double find_scale(const struct difference *difference, double cosine, dou
     const bool is_clear = moved > MAX(5 * leeway, 0.01) ||
                           (difference->mismatched > 2 && moved > MAX(100 * left, leeway));
     return left <= leeway && is_clear && isfinite(difference->max_abs) ? scale : NAN;
+}
+
+/*
+ * A sum is rounded in proportion to its terms, so one that comes out near 0 fails a tolerance that
+ * is relative to itself. The second bound is for a tensor whose size is that of a mask, like -1e9.
+ */
+static bool may_be_rounding(const struct difference *difference, const struct tensor *a,
+                            const struct tensor *b) {
+    const struct tolerance usual = default_tolerance(a->dtype, b->dtype);
+    const double typical = sqrt(difference->bb / (double)b->size);
+    return dtype_is_floating(a->dtype) && dtype_is_floating(b->dtype) &&
+           isfinite(difference->needed_atol) &&
+           difference->max_abs <= MIN(4 * usual.rtol * typical, 1000 * usual.atol);
 }
 
 static void take_figures(struct outcome *outcome, const struct difference *difference,
@@ -145,6 +162,7 @@ static void take_figures(struct outcome *outcome, const struct difference *diffe
     if (!difference->mismatched)
         return;
     differ_in(outcome, "values");
+    outcome->may_be_rounding = may_be_rounding(difference, a, b);
     outcome->scale =
         find_scale(difference, outcome->cosine, default_tolerance(a->dtype, b->dtype).rtol);
 }

@@ -13,6 +13,8 @@ struct outcome {
     bool may_be_numeric;
     bool is_ruled;          /* a rule of --tolerance applies to it */
     bool is_unordered;      /* it is incomparable because the order of its records means nothing */
+    bool is_on_counts;      /* it was compared on statistics, and those have no magnitudes */
+    bool may_be_rounding;   /* it differs, but by very little for the size of its tensors */
     const char *differs_in; /* "values", "shape", "dtype", "initialized" or a statistic's name */
     int64_t mismatched;
     double max_abs, max_rel, cosine;

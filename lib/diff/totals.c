@@ -16,6 +16,16 @@ static bool add_to_step(struct totals *totals, struct step_total added, struct e
     return true;
 }
 
+static void add_steps_met(struct totals *totals, const int64_t steps[SIDE_COUNT]) {
+    int64_t lead;
+    if (steps[SIDE_A] == steps[SIDE_B])
+        return;
+    totals->lead_varies |= __builtin_sub_overflow(steps[SIDE_B], steps[SIDE_A], &lead) ||
+                           (totals->out_of_step && lead != totals->lead);
+    totals->lead = lead;
+    totals->out_of_step++;
+}
+
 bool totals_add(struct totals *totals, const struct pairing *pairing, const struct pair *pair,
                 const struct outcome *outcome, const int64_t sizes[SIDE_COUNT],
                 struct error *error) {
@@ -34,10 +44,10 @@ bool totals_add(struct totals *totals, const struct pairing *pairing, const stru
     if (outcome->status != PAIR_EQUAL && outcome->status != PAIR_DIFFERS)
         return true;
     totals->on_statistics += outcome->basis == BASIS_STATISTICS;
-    totals->out_of_step +=
-        !pairing->by_step &&
-        !is_in_input_pipeline(pairing->listings[SIDE_A].items.items[pair->items[SIDE_A]].site) &&
-        steps[SIDE_A] != steps[SIDE_B];
+    totals->on_counts += outcome->is_on_counts;
+    if (!pairing->by_step &&
+        !is_in_input_pipeline(pairing->listings[SIDE_A].items.items[pair->items[SIDE_A]].site))
+        add_steps_met(totals, steps);
     struct needed_tolerance *needed = &totals->needed[outcome->is_ruled];
     needed->rtol = MAX(needed->rtol, outcome->needed_rtol);
     needed->atol = MAX(needed->atol, outcome->needed_atol);

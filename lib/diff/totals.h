@@ -16,10 +16,12 @@ struct needed_tolerance {
 /* A zeroed one has seen no pair. */
 struct totals {
     int64_t counts[PAIR_STATUS_COUNT];
-    int64_t on_statistics;
+    int64_t on_statistics, on_counts;
     int64_t untold;           /* incomparable pairs that may be numeric */
     struct pair first_untold; /* if there are any */
     int64_t out_of_step;      /* pairs whose records are of different steps */
+    int64_t lead;             /* B's step less A's, in the last of those */
+    bool lead_varies;
     int64_t records[SIDE_COUNT];
     double elements[SIDE_COUNT];
     int64_t unordered;
