@@ -120,3 +120,11 @@ load helpers
     prints
     says 'tfdump-ls --stats --where'
 }
+
+@test "a search of no record says so" {
+    for selection in --node=mistyped --step=99; do
+        exits 1 tfdump-find "$selection" v2/demo
+        says 'v2/demo: warning: no record is selected, so none was searched'
+    done
+    answers 1 tfdump-find --step 0 v2/demo
+}

@@ -78,7 +78,7 @@ load helpers
         answers 0 "tfdump-$command" --fields ref --node ^loss --exclude-op Neg --exclude-node mul \
             --op '^[A-Z]' --device CPU --dtype float --step -2 --where 'rank == 0' v2/demo
         prints loss/Sum:0@3
-        answers 1 "tfdump-$command" --node nothing v2/demo
+        exits 1 "tfdump-$command" --node nothing v2/demo
         prints
     done
 }

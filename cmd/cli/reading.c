@@ -92,6 +92,13 @@ static void verify_the_rest(struct reading *reading) {
     require(ok, &error);
 }
 
+/* As when a pattern is mistyped. A condition, though, may be meant to hold of none. */
+static bool searched_nothing(const struct reading *reading) {
+    const struct verdict *verdict = scan_verdict(reading->scan);
+    return reading->query.sought && !verdict->some_healthy && !verdict->some_untold &&
+           !settings.selection.conditions.count;
+}
+
 /* Says what should be known before "none" is believed. False if it should not be. */
 static bool qualify_none(struct reading *reading) {
     const struct verdict *verdict = scan_verdict(reading->scan);
@@ -114,6 +121,8 @@ static bool qualify_none(struct reading *reading) {
     if (settings.selection.runs.count && !has_selected_run(reading->input->dump))
         note("%s: warning: no run is named '%s'; tfdump-ls --summary lists them in a pipe", path,
              settings.selection.runs.items[0]);
+    else if (is_sure && !reading->damaged && searched_nothing(reading))
+        note("%s: warning: no record is selected, so none was searched", path);
     if (!is_sure)
         trouble("%s: %s", path, why.text);
     return is_sure && !reading->damaged;
