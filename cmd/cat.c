@@ -76,7 +76,7 @@ static const char *why_no_values(const struct record *record) {
     if (record->contents == CONTENTS_UNCOVERED)
         return "has no values in the dump; tensor_debug_mode=\"FULL_TENSOR\" records those of all "
                "but resources, variants and what a filter rejects";
-    return "has no values in the dump; tensor_debug_mode=\"FULL_TENSOR\" records them";
+    return "has no values in the dump; tensor_debug_mode=\"FULL_TENSOR\" records them, as does tfdump-record --mode values";
 }
 
 static void complain(const struct record *record, bool is_trouble, int64_t others) {

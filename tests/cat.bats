@@ -54,7 +54,9 @@ slices() {
         tfdump-cat v1/chain entropy/lgo
     refuses 'the nearest are share:0' tfdump-cat v1/chain share:1
     refuses 'the nearest are loss/Log:0' tfdump-cat v2/demo loss/log
-    refuses 'the last of that tensor is loss/Log:0@4' tfdump-cat v2/demo loss/Log:0@5
+    refuses 'the last of that tensor is loss/Log:0@4; @ counts its records, and is not the step' \
+        tfdump-cat v2/demo loss/Log:0@5
+    refuses 'the nearest are entropy/' tfdump-cat v1/chain entropy
     refuses 'name is missing' tfdump-cat v1/chain ''
 }
 

@@ -8,6 +8,9 @@
 /* Only the ends of longer names are compared. */
 enum { COMPARED = 128, EDIT_COST = 16 };
 
+/* A name that holds the wanted one comes after those one edit away, and before those two away. */
+enum { SHORTEST_PART = 3, PART_COST = EDIT_COST * 3 / 2 };
+
 static bool is_same(char a, char b) {
     return tolower((unsigned char)a) == tolower((unsigned char)b);
 }
@@ -38,8 +41,17 @@ static size_t distance(const char *wanted, size_t wanted_size, const char *name)
     return costs[columns];
 }
 
+/* Whether the wanted name, less its slot, is a part of this one, as "loss" is of a scope's name. */
+static bool is_part_of(const struct nearest *nearest, const char *name) {
+    const char *slot = memchr(nearest->wanted, ':', nearest->wanted_size);
+    const size_t size = slot ? (size_t)(slot - nearest->wanted) : nearest->wanted_size;
+    return size >= SHORTEST_PART && memmem(name, strlen(name), nearest->wanted, size);
+}
+
 void nearest_offer(struct nearest *nearest, const char *name) {
-    const size_t apart = distance(nearest->wanted, nearest->wanted_size, name);
+    size_t apart = distance(nearest->wanted, nearest->wanted_size, name);
+    if (apart > PART_COST && is_part_of(nearest, name))
+        apart = PART_COST + MIN(strlen(name) / 8, EDIT_COST / 2 - 1);
     for (size_t at = 0; at < NEAREST_COUNT; at++) {
         if (nearest->best[at].name &&
             (nearest->best[at].distance != apart ? nearest->best[at].distance < apart

@@ -152,7 +152,9 @@ void target_explain(const struct target *target, const struct catalog *catalog,
             return;
         }
         if (is_named) {
-            error_set(error, FAULT_FATAL, "no record '%s': the last of that tensor is %s@%" PRId64,
+            error_set(error, FAULT_FATAL,
+                      "no record '%s': the last of that tensor is %s@%" PRId64
+                      "; @ counts its records, and is not the step",
                       target->spelled, name->text, counts[id] - 1);
             return;
         }
