@@ -109,6 +109,13 @@ static bool verify(const struct pack_plan *plan, const struct destination *desti
     return false;
 }
 
+static void warn_of_name(const char *path) {
+    static const char *const other_formats[] = {"*.zip", "*.tar", "*.gz", "*.tgz",
+                                                "*.xz",  "*.bz2", NULL};
+    if (matches_one_of(path, other_formats))
+        note("%s: warning: a pack is a .tar.zst, whatever its name", path);
+}
+
 static bool write_pack(struct pack_plan *plan, struct destination *destination,
                        struct error *error) {
     struct pack_output output = {destination->file, destination->name, (int)level, report_bytes, 0};
@@ -124,6 +131,7 @@ static bool write_pack(struct pack_plan *plan, struct destination *destination,
         return false;
     if (isatty(STDERR_FILENO))
         print_result(plan, &output);
+    warn_of_name(destination->name);
     return true;
 }
 

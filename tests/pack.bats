@@ -202,3 +202,9 @@ load helpers
     answers 0 tfdump-find -m 1 --fields ref,step packs/1/step.tar.zst
     prints 'input/log:0@3|3'
 }
+
+@test "a name that promises another format is warned of" {
+    exits 0 tfdump-pack v1/chain dump.zip
+    says 'dump.zip: warning: a pack is a .tar.zst, whatever its name'
+    answers 0 tfdump-pack v1/chain dump.tar.zst
+}
