@@ -19,12 +19,16 @@ CASES = {
 }
 
 
-def record(recorder: Path, target: Path, options: list[str], arguments: list[str]) -> None:
+def record(
+    recorder: Path, target: Path, files: list[Path], options: list[str], arguments: list[str]
+) -> None:
+    """The first of the files is the program."""
     with tempfile.TemporaryDirectory() as project_name, tempfile.TemporaryDirectory() as temp_name:
         project, temp_dir = Path(project_name).resolve(), Path(temp_name).resolve()
-        shutil.copy(MAKE_DIR / "programs" / "brightness.py", project)
+        for file in files:
+            shutil.copy(file, project)
         subprocess.run(
-            [recorder, "-o", "dump", *options, "--", sys.executable, "brightness.py", *arguments],
+            [recorder, "-o", "dump", *options, "--", sys.executable, files[0].name, *arguments],
             cwd=project,
             env=os.environ | {"TMPDIR": str(temp_dir), "TF_ENABLE_ONEDNN_OPTS": "0"},
             check=False,
@@ -37,5 +41,7 @@ def record(recorder: Path, target: Path, options: list[str], arguments: list[str
         metadata.with_suffix(".notes").write_bytes(text)
 
 
-for name, case in CASES.items():
-    record(Path(sys.argv[1]).resolve(), MAKE_DIR.parent / "notes" / sys.argv[2] / name, *case)
+if __name__ == "__main__":
+    for name, case in CASES.items():
+        dump = MAKE_DIR.parent / "notes" / sys.argv[2] / name
+        record(Path(sys.argv[1]).resolve(), dump, [MAKE_DIR / "programs" / "brightness.py"], *case)
