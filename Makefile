@@ -7,6 +7,8 @@
 # make lint       formatting, static analysis and strict warnings
 # make bench      the table of docs/benchmarks.md; needs TensorFlow and 2 GB in BENCH_DATA
 # make install    under DESTDIR and PREFIX; make uninstall undoes it
+# make dist       a source tarball and a binary one, in build/dist
+# make setup-clean-root test-clean-root   the README's commands and the tarballs, in new Debian roots
 
 PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin
@@ -51,7 +53,8 @@ PROGRAMS := $(BUILD)/bin/tfdump $(COMMANDS:%=$(BUILD)/bin/tfdump-%)
 INTERNALS := $(BUILD)/obj/cli.a $(BUILD)/obj/lib.a
 
 .PHONY: all programs setup setup-lint setup-bench demo test test-plain test-sanitize run-tests \
-    test-tensorflow lint lint-python format bench install uninstall clean
+    test-tensorflow lint lint-python format bench install install-commands install-library \
+    uninstall dist clean
 .SECONDARY:
 .DELETE_ON_ERROR:
 .SECONDEXPANSION:
@@ -65,7 +68,8 @@ TOOL_PACKAGES := build-essential pkg-config protobuf-c-compiler
 LIBRARY_PACKAGES := libprotobuf-c-dev libpcre2-dev libjson-c-dev libxxhash-dev nettle-dev \
     libarchive-dev libzstd-dev liblzma-dev libbz2-dev zlib1g-dev libopenblas-pthread-dev \
     libedit-dev libncurses-dev libbsd-dev libnghttp2-dev
-TEST_PACKAGES := bats python3 jq bsdutils mandoc zsh fish zstd xz-utils bzip2 zip time iproute2
+TEST_PACKAGES := bats python3 jq bsdutils mandoc bash-completion zsh fish zstd xz-utils bzip2 zip \
+    time iproute2
 SUDO = $(if $(filter 0,$(shell id -u)),,sudo)
 
 define install_missing
@@ -130,10 +134,11 @@ $(BUILD)/tests/unit: private LIBS := $(ENGINE_LIBS) $(LIBS)
 $(BUILD)/bin/tfdump-run: private LIBS := -ledit -ltinfo -lbsd $(ENGINE_LIBS) $(LIBS)
 $(BUILD)/tests/replay: $(call objects,$(REPLAY_SOURCES)) $(INTERNALS)
 $(BUILD)/bin/tfdump-serve $(BUILD)/tests/replay: private LIBS := -lnghttp2 $(LIBS)
+# The list of what the linker read tells `make dist` whose licences to ship.
 $(PROGRAMS) $(BUILD)/tests/unit $(BUILD)/tests/bare_read $(BUILD)/tests/replay:
 	@mkdir -p $(@D)
 	@echo "  LD $@"
-	@$(LINK) $(STATIC) $^ $(LIBS) -o $@
+	@$(LINK) $(STATIC) $^ $(LIBS) -o $@ -Wl,--trace >$(BUILD)/obj/$(@F).linked
 
 # One object in which only the public functions are global, so no name can clash with a user's.
 # gcc does not hide a function that has a clone for each level of CPU.
@@ -190,7 +195,7 @@ test-tensorflow: programs $(TF_PYTHON) $(TF_PYTHON_2_9)
 	    TF_PYTHON_2_9=$(abspath $(TF_PYTHON_2_9)) bats $(BATS_FLAGS) tests/tensorflow
 
 C_FILES = $(shell find cmd lib tests -name '*.[ch]')
-SHELL_FILES = .ci/run tests/bench/run completions/tfdump.bash $(wildcard tests/*.bats tests/*/*.bats tests/*.bash tests/*/*.bash)
+SHELL_FILES = .ci/run .ci/dist tests/bench/run completions/tfdump.bash $(wildcard tests/*.bats tests/*/*.bats tests/*.bash tests/*/*.bash)
 TIDY_STAMPS = $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
 
 # A kind of test that needs a build of its own keeps its rules beside it.
@@ -232,14 +237,13 @@ MAN_PAGES := $(notdir $(wildcard man/*.[1-9]))
 BASH_DIR = $(DATADIR)/bash-completion/completions
 FISH_DIR = $(DATADIR)/fish/vendor_completions.d
 ZSH_DIR = $(DATADIR)/zsh/site-functions
+# The loader finds a library in /usr/local/lib only through its cache, which is root's.
+REFRESH_LOADER = $(if $(DESTDIR)$(SUDO),,/sbin/ldconfig)
 
-install: all
+install: install-commands install-library
+
+install-commands: programs
 	install -D -m 755 -t "$(DESTDIR)$(BINDIR)" $(PROGRAMS)
-	install -D -m 644 -t "$(DESTDIR)$(INCLUDEDIR)" lib/tfdump.h
-	install -D -m 644 -t "$(DESTDIR)$(LIBDIR)" $(BUILD)/lib/libtfdump.a $(BUILD)/lib/libtfdump.so.$(VERSION)
-	ln -sf libtfdump.so.$(VERSION) "$(DESTDIR)$(LIBDIR)/$(SONAME)"
-	ln -sf $(SONAME) "$(DESTDIR)$(LIBDIR)/libtfdump.so"
-	$(FILL_IN) lib/tfdump.pc.in | install -D -m 644 /dev/stdin "$(DESTDIR)$(LIBDIR)/pkgconfig/tfdump.pc"
 	for page in $(MAN_PAGES); do \
 	    install -D -m 644 -t "$(DESTDIR)$(MANDIR)/man$${page##*.}" man/$$page || exit; \
 	done
@@ -248,6 +252,14 @@ install: all
 	    install -D -m 644 completions/tfdump.fish "$(DESTDIR)$(FISH_DIR)/$$name.fish" || exit; \
 	done
 	install -D -m 644 -t "$(DESTDIR)$(ZSH_DIR)" completions/_tfdump
+
+install-library: all
+	install -D -m 644 -t "$(DESTDIR)$(INCLUDEDIR)" lib/tfdump.h
+	install -D -m 644 -t "$(DESTDIR)$(LIBDIR)" $(BUILD)/lib/libtfdump.a $(BUILD)/lib/libtfdump.so.$(VERSION)
+	ln -sf libtfdump.so.$(VERSION) "$(DESTDIR)$(LIBDIR)/$(SONAME)"
+	ln -sf $(SONAME) "$(DESTDIR)$(LIBDIR)/libtfdump.so"
+	$(FILL_IN) lib/tfdump.pc.in | install -D -m 644 /dev/stdin "$(DESTDIR)$(LIBDIR)/pkgconfig/tfdump.pc"
+	$(REFRESH_LOADER)
 
 uninstall:
 	for name in $(NAMES); do \
@@ -258,6 +270,26 @@ uninstall:
 	    $(RM) "$(DESTDIR)$(LIBDIR)/$$file"; \
 	done
 	$(RM) "$(DESTDIR)$(INCLUDEDIR)/tfdump.h" "$(DESTDIR)$(ZSH_DIR)/_tfdump"
+	$(REFRESH_LOADER)
+
+# ---- Tarballs
+
+DIST ?= $(BUILD)/dist
+SOURCE_TARBALL = $(DIST)/tfdump-$(VERSION).tar.gz
+BINARY_TARBALL = $(DIST)/tfdump-$(VERSION)-linux-$(shell uname -m).tar.gz
+
+# Headers count for the licences too: all of xxHash comes from one.
+$(BUILD)/obj/included: $(PROGRAMS)
+	@$(CC) -std=c11 -M $(INCLUDES) $(CPPFLAGS) $(LIB_SOURCES) $(CMD_SOURCES) >$@
+
+dist: programs $(BUILD)/obj/included
+	@$(RM) -r $(DIST)/stage
+	@$(MAKE) --no-print-directory -s install-commands DESTDIR=$(DIST)/stage PREFIX=
+	@.ci/dist binary $(BINARY_TARBALL) $(DIST)/stage $(BUILD) \
+	    $(BUILD)/obj/included $(NAMES:%=$(BUILD)/obj/%.linked)
+	@.ci/dist source $(SOURCE_TARBALL)
+	@$(RM) -r $(DIST)/stage
+	@sha256sum $(SOURCE_TARBALL) $(BINARY_TARBALL)
 
 clean:
 	$(RM) -r $(BUILD)
