@@ -2,10 +2,16 @@
 # Completions as each shell makes them: bash and zsh on a terminal, fish through `complete -C`.
 # bats file_tags=release
 
+load release
+
 setup() {
     cd "$BATS_TEST_DIRNAME/.." || return
-    bin=$(realpath "${TFDUMP_BUILD:-build}/bin")
+    # shellcheck disable=SC2034 # run_make uses it
+    ROOT=$PWD
+    BUILD=$(realpath "${TFDUMP_BUILD:-build}")
+    bin=$BUILD/bin
     export COMPLETIONS=$PWD/completions PATH=$bin:$PATH HOME=$BATS_TEST_TMPDIR/home
+    export BASH_COMPLETIONS=$COMPLETIONS/tfdump.bash
     export LC_ALL=C TERM=dumb INPUTRC=/dev/null ZDOTDIR=$HOME
     unset XDG_CONFIG_HOME XDG_DATA_HOME XDG_CACHE_HOME
     mkdir -p "$HOME/.config/fish/completions" "$HOME/.local/share/fish/generated_completions"
@@ -16,7 +22,7 @@ setup() {
     # In both shells, Tab inserts every candidate, and Ctrl-T prints the line and clears it.
     cat >"$HOME/.bashrc" <<'END'
 PS1=READY
-source "$COMPLETIONS/tfdump.bash"
+source "$BASH_COMPLETIONS"
 bind '"\t": insert-completions'
 bind -x '"\C-t": printf "<<%s>>" "$READLINE_LINE"; READLINE_LINE='
 END
@@ -52,11 +58,12 @@ END
 # candidates SHELL LINE: what the last word can become, sorted, on one line. The shells differ in
 # what they put around a candidate, so "--option=" before it and "=" or "/" after it are dropped.
 candidates() {
-    local line
+    local - line
+    set -o pipefail
     case $1 in
     bash) line=$(on_terminal "$2" bash --noprofile -i) ;;
     zsh) line=$(on_terminal "$2" zsh --no-globalrcs -i) ;;
-    esac
+    esac || return
     if [[ $1 == fish ]]; then
         LINE=$2 fish <<<"complete -C \$LINE" | cut -f1
     elif [[ $line != "$2" ]]; then
@@ -69,7 +76,7 @@ offers() {
     local shell found shells=("${@:3}")
     ((${#shells[@]})) || shells=(bash zsh fish)
     for shell in "${shells[@]}"; do
-        found=$(candidates "$shell" "$1")
+        found=$(candidates "$shell" "$1") || return
         if [[ $found != "$2" ]]; then
             echo "$shell completes '$1' with '$found', not '$2'"
             return 1
@@ -149,4 +156,14 @@ END
 
 @test "an unknown command has no options" {
     offers 'tfdump nothing --' ''
+}
+
+@test "each shell loads the installed completions when they are first needed" {
+    run_make install-commands DESTDIR="$HOME" PREFIX=/usr
+    rm "$HOME"/.config/fish/completions/*
+    export XDG_DATA_DIRS=$HOME/usr/share COMPLETIONS=$HOME/usr/share/zsh/site-functions
+    export BASH_COMPLETIONS=/usr/share/bash-completion/bash_completion
+    offers 'tfdump va' validate
+    offers 'tfdump-ls --sort=' 'name op size time'
+    offers 'tfdump-cat --export d' dump
 }

@@ -3,11 +3,7 @@
 # bats file_tags=release
 
 load helpers
-
-# Without the flags and job server of a make that may be running the tests.
-run_make() {
-    env -u MAKEFLAGS -u MAKELEVEL make -s -C "$ROOT" BUILD="$BUILD" "$@"
-}
+load release
 
 install_staged() {
     exits 0 run_make install PREFIX=/opt/tfdump DESTDIR="$PWD/stage"
@@ -18,28 +14,13 @@ staged_pkg_config() {
     PKG_CONFIG_SYSROOT_DIR=$PWD/stage PKG_CONFIG_LIBDIR=$prefix/lib/pkgconfig pkg-config "$@" tfdump
 }
 
-# It is both C and C++.
-write_program() {
-    cat >"$1" <<'PROGRAM'
-#include <tfdump.h>
-
-#include <stdio.h>
-
-int main(int argc, char **argv) {
-    tfdump *dump = tfdump_new();
-    if (!dump || argc != 2 || tfdump_select(dump, "nan > 0") || tfdump_open(dump, argv[1]))
-        return 2;
-    while (tfdump_next(dump) == TFDUMP_OK) {
-        const char *ref;
-        float element;
-        if (tfdump_read(dump, 2, 1, &element, sizeof element) || tfdump_text(dump, "ref", &ref))
-            return 2;
-        printf("%s %g\n", ref, element);
-    }
-    tfdump_free(dump);
-    return 0;
-}
-PROGRAM
+# build_example PAGE --shared|--static COMPILER...: makes "example", as a reader of the installed page would.
+build_example() {
+    local page=$prefix/share/man/man3/$1.3 flags
+    mandoc -T ascii "$page" | sed -n 's/.\x08//g; /^EXAMPLES/,$p' |
+        sed -n '/#include/,$p' | sed '/int main/,${/^ \{7\}}/q}' >example.c
+    read -r -a flags < <(staged_pkg_config "$2" --cflags --libs)
+    answers 0 "${@:3}" -Wall -Wextra -Wpedantic example.c "${flags[@]}" -o example
 }
 
 needed_libraries() {
@@ -58,11 +39,20 @@ needed_libraries() {
 }
 
 @test "both libraries export the functions of tfdump.h, and nothing else" {
-    declared=$(sed -n 's/^TFDUMP_API .*[ *]\(tfdump_[a-z_]*\)(.*/\1/p' "$ROOT/lib/tfdump.h" | sort)
+    declared=$(sed -n 's/^TFDUMP_API .*[ *]\(tfdump_[a-z0-9_]*\)(.*/\1/p' "$ROOT/lib/tfdump.h" | sort)
     [[ $declared == *tfdump_open* ]]
     same "$(nm -D --defined-only "$BUILD/lib/libtfdump.so" | sed -n 's/.* [^A] \([^@]*\).*/\1/p' | sort)" \
         "$declared"
     same "$(nm -g --defined-only "$BUILD/lib/libtfdump.a" | sed -n 's/.* . //p' | sort)" "$declared"
+}
+
+# Programs that are already linked need each of these, so this list never changes.
+@test "version TFDUMP_0.1 has exactly the symbols that it was released with" {
+    same "$(nm -D --defined-only "$BUILD/lib/libtfdump.so" | sed -n 's/.* T \(.*\)@TFDUMP_0\.1$/\1/p' | tr -d @ | sort)" \
+        "$(printf 'tfdump_%s\n' free integer message \
+            model_{add_fetch,add_init,add_target,feed,feed_strings,free,load,message,new,result,step} \
+            new next open prefetch read real select set_threads shape \
+            tensor_{data,dtype,shape,string} text version)"
 }
 
 @test "make install puts everything under DESTDIR and PREFIX" {
@@ -80,30 +70,25 @@ needed_libraries() {
     prints 4
 }
 
-@test "a C program links to the installed shared library through pkg-config" {
+@test "the example of libtfdump(3) links to the installed shared library through pkg-config" {
     install_staged
-    write_program program.c
-    read -r -a flags < <(staged_pkg_config --cflags --libs)
-    answers 0 cc -std=c99 -Wall -Wextra -Wpedantic program.c "${flags[@]}" -o program
-    same "$(needed_libraries program | grep tfdump)" libtfdump.so.0
-    answers 0 env LD_LIBRARY_PATH="$prefix/lib" ./program v1/shapes
-    prints 'wide:0@0 2'
+    for compiler in 'cc -std=c99' 'c++ -std=c++11'; do
+        # shellcheck disable=SC2086 # a command and its flag
+        build_example libtfdump --shared $compiler
+        same "$(needed_libraries example | grep tfdump)" libtfdump.so.0
+        answers 0 env LD_LIBRARY_PATH="$prefix/lib" ./example v1/shapes
+        prints 'wide:0@0 has 1 NaN'
+    done
 }
 
-@test "a C program links statically through pkg-config" {
+@test "the examples link statically through pkg-config" {
     install_staged
-    write_program program.c
-    read -r -a flags < <(staged_pkg_config --static --cflags --libs)
-    answers 0 cc -static program.c "${flags[@]}" -o program
-    answers 0 ./program v1/shapes
-    prints 'wide:0@0 2'
-}
-
-@test "a C++ program can use the header" {
-    write_program program.cc
-    answers 0 c++ -std=c++11 -Wall -Wextra -Wpedantic -I"$ROOT/lib" program.cc -L"$BUILD/lib" -ltfdump -o program
-    answers 0 env LD_LIBRARY_PATH="$BUILD/lib" ./program v1/shapes
-    prints 'wide:0@0 2'
+    build_example libtfdump --static cc -static
+    answers 0 ./example v1/shapes
+    prints 'wide:0@0 has 1 NaN'
+    build_example tfdump-model --static cc -static
+    answers 0 ./example "$ROOT/tests/data/models/layer.pb"
+    same "$(tail -n 1 stdout)" 'y:0 is float32'
 }
 
 @test "make uninstall leaves no file" {
