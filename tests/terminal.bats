@@ -155,3 +155,16 @@ plain() {
     prints 'SEVERITY  KIND' 'error     truncated' \
         'tfdump-validate: v2/ring: not valid: 40 records, 1 error, 0 warnings'
 }
+
+@test "the chart of a difference has bars for subnormal errors too" {
+    echo 'node { name: "x" op: "Placeholder" attr { key: "dtype" value { type: DT_DOUBLE } } }' >g.pbtxt
+    npy zero.npy float64 '[1]' '[0]'
+    mkdir zeros
+    for step in 0 1; do
+        exits 0 tfdump-run g.pbtxt --feed x=zero.npy --fetch x -o "zeros/$step"
+    done
+    printf '{"ref":"x:0@%d","step":%d,"dtype":"float64","shape":[1],"values":[%s]}\n' \
+        0 0 5e-324 1 1 1e-323 >rows
+    exits 1 on_terminal bash -c 'ulimit -t 2; tfdump-diff -q --atol 0 - zeros <rows'
+    same "$(tail -n 2 stdout | tr -s ' #')" "$(printf ' %s\n' '0 1 1 4.94e-324 #' '1 1 1 9.88e-324 #')"
+}

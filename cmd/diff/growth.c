@@ -1,5 +1,6 @@
 /* How the error grows by step, for a terminal. */
 #include <inttypes.h>
+#include <float.h>
 #include <math.h>
 
 #include "diff/printing.h"
@@ -53,7 +54,8 @@ void print_growth(const struct totals *totals) {
         least = MIN(least, bands[i].total.max_abs);
         largest = MAX(largest, bands[i].total.max_abs);
     }
-    least = MIN(least, largest / 1000); /* or a steady error would look like growth */
+    /* Or a steady error would look like growth. */
+    least = MIN(least, MAX(largest / 1000, DBL_TRUE_MIN));
     fprintf(stderr, "\n%13s %8s %8s %13s\n", "STEP", "PAIRS", "DIFFER", "MAX_ABS_DIFF");
     for (size_t i = 0; i < count; i++)
         print_band(&bands[i], bar_length(bands[i].total.max_abs, least, largest));
