@@ -44,6 +44,8 @@ pretend_tensorflow() {
     [[ ! -e ran && -e full/.old ]]
 }
 
+# Under qemu, posix_spawn cannot report that the exec failed.
+# bats test_tags=native
 @test "a command that cannot be run is named" {
     touch plain
     refuses 'no-such-python: command not found' tfdump-record -o dump -- no-such-python train.py

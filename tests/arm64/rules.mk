@@ -12,7 +12,7 @@ ARM64_MAKE = $(MAKE) --no-print-directory BUILD=$(ARM64) VARIANT_FLAGS=-Werror \
 ARM64_TESTS ?= tests
 SHELL_FILES += tests/arm64/make_sysroot
 
-.PHONY: setup-arm64 arm64 test-arm64 emulated
+.PHONY: setup-arm64 arm64 arm64-emulated test-arm64 test-arm64-unit test-arm64-commands emulated
 
 setup-arm64: setup
 	$(call install_missing,gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user)
@@ -23,14 +23,21 @@ $(ARM64_SYSROOT): | $(AFTER_SETUP)
 arm64: | $(ARM64_SYSROOT) $(AFTER_SETUP)
 	@+$(ARM64_MAKE) programs
 
-test-arm64: arm64
+arm64-emulated: arm64
 	@+$(ARM64_MAKE) emulated
-	$(ARM64)/emulated/tests/unit
-	TFDUMP_BUILD=$(abspath $(ARM64)/emulated) TFDUMP_EMULATED=1 \
-	    bats --filter-tags '!release' $(BATS_FLAGS) $(ARM64_TESTS)
 
-# In place of each program, a script that runs it under qemu. The program is hidden beside it, since
-# tfdump looks for the commands beside itself.
+test-arm64: test-arm64-unit test-arm64-commands
+
+test-arm64-unit: arm64-emulated
+	$(ARM64)/emulated/tests/unit
+
+# A test with the tag "native" needs what qemu does not give.
+test-arm64-commands: arm64-emulated
+	TFDUMP_BUILD=$(abspath $(ARM64)/emulated) \
+	    bats --filter-tags '!release,!native' $(BATS_FLAGS) $(ARM64_TESTS)
+
+# For the inner make. In place of each program, a script that runs it under qemu. The program
+# is hidden beside it, since tfdump looks for the commands beside itself.
 emulated: $(patsubst $(BUILD)/%,$(BUILD)/emulated/%,$(PROGRAMS) $(BUILD)/tests/unit $(BUILD)/tests/replay)
 
 $(BUILD)/emulated/%: $(BUILD)/%
