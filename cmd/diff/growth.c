@@ -1,6 +1,6 @@
 /* How the error grows by step, for a terminal. */
-#include <inttypes.h>
 #include <float.h>
+#include <inttypes.h>
 #include <math.h>
 
 #include "diff/printing.h"
