@@ -1,6 +1,7 @@
 """Prints the seconds that a step of Keras's fit takes, in the best epoch.
 
-usage: keras_step.py conv|mlp. If DUMP is set, TensorFlow itself records there in FULL_HEALTH.
+usage: keras_step.py conv|mlp [EPOCHS]
+If DUMP is set, TensorFlow itself records there in FULL_HEALTH.
 """
 
 import os
@@ -12,7 +13,8 @@ import numpy as np
 import tensorflow as tf
 from keras import layers
 
-BATCH, BATCHES, EPOCHS = 64, 20, 12
+BATCH, BATCHES = 64, 20
+EPOCHS = int(sys.argv[2]) if len(sys.argv) > 2 else 12
 
 
 class Timer(keras.callbacks.Callback):
