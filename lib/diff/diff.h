@@ -1,4 +1,4 @@
-/* From two dumps to the pairs that differ. docs/architecture.md describes the stages. */
+/* From two dumps to the pairs that differ. docs/internals.md describes the stages. */
 #pragma once
 
 #include "diff/cause.h"

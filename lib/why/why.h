@@ -1,4 +1,4 @@
-/* From a dump to the causes of its bad values. docs/architecture.md describes the walk. */
+/* From a dump to the causes of its bad values. docs/internals.md describes the walk. */
 #pragma once
 
 #include "analysis/causality.h"
