@@ -184,6 +184,22 @@ load serving
     same "$(files_of '*')" 1
 }
 
+@test "a graph that roots share counts once towards --max-bytes" {
+    serve
+    plays plain
+    stop_quietly
+    same "$(find dump -name '_tfdbg_graph_*' -links 3 | wc -l)" 3
+    size=$(find dump -type f -printf '%i %s\n' | sort -u | awk '{ sum += $2 } END { print sum }')
+    files=$(files_of '*')
+    for short in 0 1; do
+        rm -r dump
+        serve --max-bytes $((size - short))
+        plays plain
+        stop
+        same "$(wc -l <stderr) $(files_of '*')" "$short $((files - short))"
+    done
+}
+
 @test "a disk that takes no more closes the connection, and leaves no part of a file" {
     launcher='prlimit --fsize=100000' serve
     exits 1 replay "${RUN[@]}" ones large 1 0:4/4 10000 end

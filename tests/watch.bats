@@ -99,7 +99,16 @@ watches() {
     answers 0 tfdump-validate dump
 }
 
-@test "so does a full disk" {
+@test "with no room for the graph, no folder is left but one that was there" {
+    mkdir empty
+    for folder in new/below/ empty empty/below; do
+        refuses 'past 100 bytes; the graph alone takes over' tfdump-run "${TRAIN[@]}" -o "$folder" --max-bytes 100
+        refuses 'File too large' prlimit --fsize=100 tfdump-run "${TRAIN[@]}" -o "$folder"
+        same "$(find . -type d)" $'.\n./empty'
+    done
+}
+
+@test "a full disk stops the run as --max-bytes does" {
     { constant one 1 && constant size 100000 1 && node y Fill size one; } >g.pbtxt
     refuses 'dump: File too large' bash -c 'ulimit -f 100; exec tfdump-run g.pbtxt --fetch y -o dump'
     answers 0 tfdump-validate dump

@@ -24,16 +24,32 @@ struct kept_file {
     char path[]; /* and after its NUL the bytes, if it had to wait */
 };
 
-/* Makes each folder above the path's last part. Returns the first errno that matters, or 0. */
-static int make_parents(int folder, char *path) {
+/*
+ * Makes each folder above the path's last part. Returns the first errno that matters, or 0.
+ * `*made_from` becomes the length of the first that is new, if it was 0.
+ */
+static int make_parents(int folder, char *path, size_t *made_from) {
     int failure = 0;
     for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
         *slash = '\0';
-        if (mkdirat(folder, path, 0777) != 0 && errno != EEXIST && !failure)
-            failure = errno;
+        if (mkdirat(folder, path, 0777) != 0)
+            failure = failure || errno == EEXIST ? failure : errno;
+        else if (!*made_from)
+            *made_from = (size_t)(slash - path);
         *slash = '/';
     }
     return failure;
+}
+
+/* Undoes make_parents, but for the folders that hold something. */
+static void remove_parents(int folder, char *path, size_t made_from) {
+    for (size_t end = made_from ? strlen(path) : 0; end-- > made_from;) {
+        if (path[end] != '/')
+            continue;
+        path[end] = '\0';
+        unlinkat(folder, path, AT_REMOVEDIR);
+        path[end] = '/';
+    }
 }
 
 static bool fail_in_root(const struct outlet *outlet, struct error *error) {
@@ -53,9 +69,8 @@ bool outlet_open(struct outlet *outlet, struct error *error) {
     char path[PATH_MAX];
     outlet->folder = -1;
     outlet->step = UNKNOWN;
-    snprintf(path, sizeof path, "%s", outlet->root);
-    if (*path)
-        make_parents(AT_FDCWD, path);
+    snprintf(path, sizeof path, "%s/", outlet->root);
+    make_parents(AT_FDCWD, path, &outlet->made_from);
     if (mkdir(outlet->root, 0777) == 0 || errno == EEXIST)
         outlet->folder = open(outlet->root, O_PATH | O_DIRECTORY | O_CLOEXEC);
     return ((outlet->folder >= 0 || file_fail(error)) && check_empty(outlet->root, error)) ||
@@ -65,9 +80,10 @@ bool outlet_open(struct outlet *outlet, struct error *error) {
 static bool write_file(const struct outlet *outlet, char *path, const struct file_pieces *pieces,
                        struct error *error) {
     enum { NEW = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC };
+    size_t made_from = 0;
     int file = openat(outlet->folder, path, NEW, 0666);
     if (file < 0 && errno == ENOENT) {
-        make_parents(outlet->folder, path);
+        make_parents(outlet->folder, path, &made_from);
         file = openat(outlet->folder, path, NEW, 0666);
     }
     if (file < 0)
@@ -77,6 +93,7 @@ static bool write_file(const struct outlet *outlet, char *path, const struct fil
     if ((close(file) == 0 || file_fail(error)) && ok)
         return true;
     unlinkat(outlet->folder, path, 0);
+    remove_parents(outlet->folder, path, made_from);
     return fail_in_root(outlet, error);
 }
 
@@ -142,6 +159,12 @@ void outlet_start_step(struct outlet *outlet, int64_t step) {
     }
 }
 
+void outlet_withdraw(const struct outlet *outlet) {
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/", outlet->root);
+    remove_parents(AT_FDCWD, path, outlet->made_from);
+}
+
 void outlet_close(struct outlet *outlet) {
     for (struct kept_file *file; (file = outlet->oldest);) {
         outlet->oldest = file->next;
@@ -153,6 +176,7 @@ void outlet_close(struct outlet *outlet) {
 
 bool outlet_begin(struct outlet *outlet, struct outlet_file *file, struct error *error) {
     file->size = 0;
+    file->is_counted = false;
     file->is_open = new_file_open(&file->made, outlet->folder, "", false, error);
     return file->is_open || fail_in_root(outlet, error);
 }
@@ -196,30 +220,33 @@ static bool link_below(const struct outlet *outlet, struct outlet_file *file, ch
         return true;
     if (errno != ENOENT)
         return false;
-    const int failure = make_parents(outlet->folder, path);
+    const int failure = make_parents(outlet->folder, path, &(size_t){0});
     errno = failure;
     return !failure && new_file_link(&file->made, path);
 }
 
 bool outlet_name(struct outlet *outlet, struct outlet_file *file, char *path, struct error *error) {
-    if (!outlet_has_room(outlet, file->size, error))
+    if (!outlet_has_room(outlet, file->is_counted ? 0 : file->size, error))
         return false;
     bool ok = link_below(outlet, file, path);
     /* It has as many links as a file can have, or the user has removed all that it had. */
     if (!ok && (errno == EMLINK || errno == ENOENT)) {
-        if (!outlet_renew(outlet, file, error))
+        if (!outlet_has_room(outlet, file->size, error) || !outlet_renew(outlet, file, error))
             return false;
         ok = link_below(outlet, file, path);
     }
     if (!ok && (errno == EEXIST || errno == ENOTDIR || errno == ENAMETOOLONG))
         return FAIL(error, FAULT_MALFORMED, "no file can have that name: %s", strerror(errno));
-    outlet->size += ok ? file->size : 0;
+    outlet->size += ok && !file->is_counted ? file->size : 0;
+    file->is_counted |= ok;
     return ok || file_fail(error) || fail_in_root(outlet, error);
 }
 
-void outlet_remove(struct outlet *outlet, const char *path, uint64_t size) {
-    if (unlinkat(outlet->folder, path, 0) == 0)
-        outlet->size -= size;
+void outlet_remove(struct outlet *outlet, const char *path) {
+    struct stat status;
+    if (fstatat(outlet->folder, path, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+        unlinkat(outlet->folder, path, 0) == 0 && status.st_nlink == 1)
+        outlet->size -= MIN((uint64_t)status.st_size, outlet->size);
 }
 
 void outlet_end(struct outlet_file *file) {

@@ -10,6 +10,7 @@ struct outlet {
     uint64_t limit; /* in bytes; 0 is none */
     int64_t keep;   /* the number of last steps that stay; 0 is all */
     int folder;
+    size_t made_from; /* the length of the outermost folder that opening made, or 0 */
     uint64_t size;
     int64_t step; /* that a file belongs to; UNKNOWN for one that always stays */
     /* With `keep`, files wait in memory while they are few, as most are soon dropped. */
@@ -37,6 +38,9 @@ bool outlet_put(struct outlet *outlet, char *path, const struct file_pieces *pie
 /* Writes the files that wait. */
 bool outlet_flush(struct outlet *outlet, struct error *error);
 
+/* If no file was written, removes the folders that opening made. */
+void outlet_withdraw(const struct outlet *outlet);
+
 void outlet_close(struct outlet *outlet);
 
 /* ---- Files that are written bit by bit, and are in no folder until they are named */
@@ -45,6 +49,7 @@ struct outlet_file {
     struct new_file made;
     uint64_t size;
     bool is_open;
+    bool is_counted; /* towards the limit, since it has a name */
 };
 
 bool outlet_begin(struct outlet *outlet, struct outlet_file *file, struct error *error);
@@ -62,11 +67,11 @@ bool outlet_renew(struct outlet *outlet, struct outlet_file *file, struct error 
 bool outlet_has_room(struct outlet *outlet, uint64_t size, struct error *error);
 
 /*
- * Puts a complete file in place. Each further name is a hard link, and counts towards the limit
- * like a copy. A path that is taken, or that cannot exist, is FAULT_MALFORMED.
+ * Puts a complete file in place. Each further name is a hard link, which takes none of the limit.
+ * A path that is taken, or that cannot exist, is FAULT_MALFORMED.
  */
 bool outlet_name(struct outlet *outlet, struct outlet_file *file, char *path, struct error *error);
-void outlet_remove(struct outlet *outlet, const char *path, uint64_t size);
+void outlet_remove(struct outlet *outlet, const char *path);
 
 /* A file with no name is gone. A zeroed one may be ended too. */
 void outlet_end(struct outlet_file *file);

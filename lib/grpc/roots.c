@@ -61,7 +61,7 @@ static bool settle_graph(struct roots *roots, struct root *root, struct partitio
             !text_is(other->device, partition->device))
             continue;
         v1_graph_path(path, place_of(root), other->device, other->hash);
-        outlet_remove(&roots->writer->outlet, path, other->file.size);
+        outlet_remove(&roots->writer->outlet, path);
         heirs &= entry->heirs;
         *entry = root->graphs.items[--root->graphs.count];
     }
