@@ -19,6 +19,11 @@ static void print_coverage(const struct coverage *coverage, const char *path) {
              coverage->tensors - coverage->paired, coverage->tensors,
              coverage->first_unpaired ? "; look first at " : "",
              coverage->first_unpaired ? coverage->first_unpaired : "");
+    if (coverage->crowded)
+        trouble("%s: cannot tell the partner of %" PRId64
+                " tensor%s, such as %s: more than %d others are nearly the same",
+                path, coverage->crowded, coverage->crowded == 1 ? "" : "s", coverage->first_crowded,
+                MOST_NEIGHBOURS);
 }
 
 bool print_suggestions(struct diff *diff, struct table *table) {

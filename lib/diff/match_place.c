@@ -1,9 +1,10 @@
 /* The layer that is wrong matches nothing by its values, and it is the one that the user is after.
  */
+#include "diff/crowds.h"
 #include "diff/matching.h"
 #include "lineage/feeders.h"
 
-/* An op with more inputs or consumers than this has no place of its own. */
+/* An op with more inputs than this has no place, and one with more consumers gives them none. */
 enum { MOST_LINKS = 256, WEIGHT_BIT = 1 << 20, KIN_BIT = 1 << 21 };
 
 static bool has_input(const struct strand *strand, const struct strand *input) {
@@ -63,12 +64,6 @@ static void vouch(const struct strands *strands) {
     }
 }
 
-static bool is_open(const struct strand *strand) {
-    return !strand->partner && strand->root == strand && strand->sketch_count &&
-           strand->nth != EVERY_CALL && strand->is_floating && !strand->is_vouched_for &&
-           !strand->is_backward;
-}
-
 static size_t count_paired_inputs(const struct strand *strand) {
     size_t count = 0;
     for (size_t i = 0; i < strand->inputs.count; i++)
@@ -80,7 +75,7 @@ static size_t count_paired_inputs(const struct strand *strand) {
 static uint64_t score_of(const struct strand *a, const struct strand *b) {
     size_t shared = 0;
     bool shares_weights = false;
-    if (!is_open(b) || !sketch_shapes_agree(a->sketches, b->sketches))
+    if (!strand_is_open(b) || !sketch_shapes_agree(a->sketches, b->sketches))
         return 0;
     for (size_t i = 0; i < a->inputs.count; i++) {
         const struct strand *input = a->inputs.items[i];
@@ -100,7 +95,9 @@ static struct strand *best_for(const struct strand *strand) {
     struct best_strand best = {0};
     for (size_t i = 0; i < strand->inputs.count; i++) {
         const struct strand *input = strand->inputs.items[i]->partner;
-        for (size_t k = 0; input && k < MIN(input->consumers.count, MOST_LINKS); k++)
+        if (!input || input->consumers.count > MOST_LINKS)
+            continue;
+        for (size_t k = 0; k < input->consumers.count; k++)
             best_strand_offer(&best, input->consumers.items[k],
                               score_of(strand, input->consumers.items[k]));
     }
@@ -130,7 +127,7 @@ static void pair_weights(const struct strand *a, const struct strand *b) {
  */
 static uint64_t likeness(const struct strand *a, const struct strand *b, bool are_related) {
     const bool is_scalar = a->sketches->size == 1, have_graphs = a->site->op && b->site->op;
-    if (!is_open(b) || !sketch_shapes_agree(a->sketches, b->sketches))
+    if (!strand_is_open(b) || !sketch_shapes_agree(a->sketches, b->sketches))
         return 0;
     if (is_scalar && strand_is_learning_rate(a) && strand_is_learning_rate(b))
         return 1 + text_is(a->site->name->text, b->site->name->text);
@@ -142,15 +139,18 @@ static uint64_t likeness(const struct strand *a, const struct strand *b, bool ar
                        : are_related && !is_scalar;
 }
 
-static struct strand *lone_lookalike(const struct strand *strand, const struct strands *others,
-                                     bool are_related) {
-    const struct strand_range same_size =
-        strands_near(others, &(struct sketch){.size = strand->sketches->size}, 0);
+static bool find_lookalike(struct strand *strand, struct crowds *others, bool are_related,
+                           struct strand **found, struct error *error) {
     struct best_strand best = {0};
-    for (size_t i = 0; i < same_size.count; i++)
-        best_strand_offer(&best, same_size.items[i],
-                          likeness(strand, same_size.items[i], are_related));
-    return best.is_tied ? NULL : best.strand;
+    if (!crowds_search(others, strand, 0, 0, error))
+        return false;
+    for (size_t i = 0; i < others->near.count; i++) {
+        struct strand *nominees[2];
+        for (size_t k = crowd_nominate(others->near.items[i], strand, nominees); k--;)
+            best_strand_offer(&best, nominees[k], likeness(strand, nominees[k], are_related));
+    }
+    *found = best.is_tied ? NULL : best.strand;
+    return true;
 }
 
 /* Returns whether any is paired. */
@@ -166,14 +166,21 @@ static bool mark_followers(const struct strands *strands) {
     return has_pair;
 }
 
-static void match_lookalikes(struct strands *sides) {
+static bool match_lookalikes(struct strands *sides, struct error *error) {
     const bool are_related = mark_followers(&sides[SIDE_A]) && mark_followers(&sides[SIDE_B]);
-    for (size_t i = 0; i < sides[SIDE_A].all.count; i++) {
-        struct strand *a = sides[SIDE_A].all.items[i];
-        struct strand *b = is_open(a) ? lone_lookalike(a, &sides[SIDE_B], are_related) : NULL;
-        if (b && lone_lookalike(b, &sides[SIDE_A], are_related) == a)
+    struct crowds crowds[SIDE_COUNT] = {0};
+    bool ok = crowds_gather(&crowds[SIDE_A], &sides[SIDE_A], CROWD_LOOKALIKES, error) &&
+              crowds_gather(&crowds[SIDE_B], &sides[SIDE_B], CROWD_LOOKALIKES, error);
+    for (size_t i = 0; ok && i < sides[SIDE_A].all.count; i++) {
+        struct strand *a = sides[SIDE_A].all.items[i], *b = NULL, *chosen_by_b = NULL;
+        ok = (!strand_is_open(a) || find_lookalike(a, &crowds[SIDE_B], are_related, &b, error)) &&
+             (!b || find_lookalike(b, &crowds[SIDE_A], are_related, &chosen_by_b, error));
+        if (b && chosen_by_b == a)
             strands_pair(a, b, EVIDENCE_PLACE);
     }
+    for (size_t side = 0; side < SIDE_COUNT; side++)
+        crowds_release(&crowds[side]);
+    return ok;
 }
 
 bool match_by_place(struct strands sides[SIDE_COUNT], struct error *error) {
@@ -184,12 +191,11 @@ bool match_by_place(struct strands sides[SIDE_COUNT], struct error *error) {
     }
     for (size_t i = 0; i < sides[SIDE_A].all.count; i++) {
         struct strand *a = sides[SIDE_A].all.items[i];
-        struct strand *b = is_open(a) ? best_for(a) : NULL;
+        struct strand *b = strand_is_open(a) ? best_for(a) : NULL;
         if (b && best_for(b) == a)
             strands_pair(a, b, EVIDENCE_PLACE);
         if (a->partner && !a->is_backward)
             pair_weights(a, a->partner);
     }
-    match_lookalikes(sides);
-    return true;
+    return match_lookalikes(sides, error);
 }

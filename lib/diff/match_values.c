@@ -1,10 +1,17 @@
 /* A fault spoils every tensor from the next step on, so the first record has to be enough. */
 #include <math.h>
 
+#include "diff/crowds.h"
 #include "diff/matching.h"
 
 /* Each round pairs what the one before left with a single candidate. */
-enum { MOST_ROUNDS = 8, AGREEMENT_SHIFT = 8 };
+enum { MOST_ROUNDS = 8 };
+
+/* A score is the agreement, then preferences, then these bits for the name. */
+enum { AGREEMENT_SHIFT = 8, NAME_BITS = 2, NAME_POINTS = (1 << NAME_BITS) - 1 };
+
+/* In a tensor of up to this size, the count of signs says little. */
+enum { FEW_SIGNS = 1000 };
 
 /* What two float32 programs that compute the same thing stay within. */
 static const double ROUNDING = 1e-5;
@@ -13,18 +20,21 @@ static bool varies(const struct strand *strand) {
     return strand->sketch_count > 1 && sketch_distance(strand->sketches, strand->sketches + 1) > 0;
 }
 
+static bool is_fraction(const struct sketch *sketch) {
+    return sketch->is_uniform && sketch->moments[0] != round(sketch->moments[0]);
+}
+
 /* A number by itself, or a count of signs, can agree by chance. */
 static bool is_enough(const struct strand *a, const struct strand *b, size_t agreement) {
     const bool is_whole = agreement == MIN(a->sketch_count, b->sketch_count);
     const struct sketch *x = a->sketches, *y = b->sketches;
     if (MIN(x->detail, y->detail) == DETAIL_SIGNS)
-        return !x->is_uniform && !y->is_uniform && (agreement > 1 || x->size > 1000);
+        return !x->is_uniform && !y->is_uniform && (agreement > 1 || x->size > FEW_SIGNS);
     if (a->is_distinctive && b->is_distinctive &&
         (!x->is_uniform || sketch_distance(x, y) <= ROUNDING))
         return true;
-    const bool is_fraction = x->is_uniform && x->moments[0] != round(x->moments[0]);
     return is_whole && ((agreement > 1 && varies(a) && varies(b)) ||
-                        (is_fraction && sketch_distance(x, y) <= ROUNDING));
+                        (is_fraction(x) && sketch_distance(x, y) <= ROUNDING));
 }
 
 /* An eager line that also ran the set-up has other tensors in its first step than in the next. */
@@ -43,12 +53,7 @@ static bool keep_pace(const struct strand *a, const struct strand *b) {
     return a->count == b->count || a->first_step_count == b->first_step_count;
 }
 
-static const char *last_part(const struct strand *strand) {
-    const char *name = strand->site->name->text, *slash = strrchr(name, '/');
-    return slash ? slash + 1 : name;
-}
-
-static uint64_t score_of(const struct strand *a, const struct strand *b, double leeway) {
+static uint64_t score_by_values(const struct strand *a, const struct strand *b, double leeway) {
     const size_t agreement = keep_pace(a, b) ? strand_agreement(a, b, leeway) : 0;
     if (!agreement || !is_enough(a, b, agreement) || !keep_one_shape(a, b))
         return 0;
@@ -56,28 +61,52 @@ static uint64_t score_of(const struct strand *a, const struct strand *b, double 
         a->count == b->count,
         strand_agreement(a, b, ROUNDING) == agreement,
         strands_are_kin(a, b),
-        text_is(a->site->name->text, b->site->name->text),
-        text_is(last_part(a), last_part(b)),
     };
     uint64_t score = 0;
     for (size_t i = 0; i < COUNT_OF(preferences); i++)
         score = score << 1 | preferences[i];
-    return agreement << AGREEMENT_SHIFT | score;
+    return agreement << AGREEMENT_SHIFT | score << NAME_BITS;
+}
+
+static uint64_t score_by_name(const struct strand *a, const struct strand *b) {
+    return 2u * text_is(a->site->name->text, b->site->name->text) +
+           text_is(strand_last_part(a), strand_last_part(b));
+}
+
+/* The fewest records in which a partner must agree, by is_enough; or 0 if none will do. */
+static size_t least_agreement(const struct strand *strand) {
+    const struct sketch *first = strand->sketches;
+    if (first->detail == DETAIL_SIGNS && first->is_uniform)
+        return 0;
+    if (first->detail == DETAIL_SIGNS ? first->size > FEW_SIGNS
+                                      : strand->is_distinctive || is_fraction(first))
+        return 1;
+    return strand->sketch_count > 1 && (!first->is_uniform || varies(strand)) ? 2 : 0;
 }
 
 /* Once its best candidate is taken, a strand does not settle for one that agrees for less long. */
-static struct strand *best_for(struct strand *strand, const struct strands *others, double leeway) {
-    const struct strand_range near = strands_near(others, strand->sketches, leeway);
+static bool find_best(struct strand *strand, struct crowds *others, double leeway,
+                      struct strand **found, struct error *error) {
+    const size_t least = least_agreement(strand);
     struct best_strand best = {0};
-    for (size_t i = 0; i < near.count; i++) {
-        struct strand *other = near.items[i];
-        const uint64_t score = other->root == other ? score_of(strand, other, leeway) : 0;
+    *found = NULL;
+    if (!least || strand->is_crowded)
+        return true;
+    if (!crowds_search(others, strand, least - 1, leeway, error))
+        return false;
+    for (size_t i = 0; i < others->near.count; i++) {
+        struct crowd *crowd = others->near.items[i];
+        struct strand *nominees[2];
+        const uint64_t score = score_by_values(strand, crowd->members[0], leeway);
         strand->best_agreement = MAX(strand->best_agreement, score >> AGREEMENT_SHIFT);
-        if (!other->partner)
-            best_strand_offer(&best, other, score);
+        if (!score || (score | NAME_POINTS) < best.score)
+            continue;
+        for (size_t k = crowd_nominate(crowd, strand, nominees); k--;)
+            best_strand_offer(&best, nominees[k], score | score_by_name(strand, nominees[k]));
     }
     const bool is_second_best = best.score >> AGREEMENT_SHIFT < strand->best_agreement;
-    return best.is_tied || is_second_best ? NULL : best.strand;
+    *found = best.is_tied || is_second_best ? NULL : best.strand;
+    return true;
 }
 
 static bool parts_early(const struct strand *strand) {
@@ -99,20 +128,33 @@ static void drop_coincidences(const struct strands *strands) {
     }
 }
 
-void match_by_values(struct strands sides[SIDE_COUNT], double leeway) {
-    bool has_grown = true;
-    for (size_t round = 0; has_grown && round < MOST_ROUNDS; round++) {
-        has_grown = false;
-        for (size_t i = 0; i < sides[SIDE_A].all.count; i++) {
-            struct strand *a = sides[SIDE_A].all.items[i];
-            if (a->partner || a->root != a || !a->sketch_count)
-                continue;
-            struct strand *b = best_for(a, &sides[SIDE_B], leeway);
-            if (!b || best_for(b, &sides[SIDE_A], leeway) != a)
-                continue;
-            strands_pair(a, b, EVIDENCE_VALUES);
-            has_grown = true;
-        }
+static bool match_once(const struct strands *strands, struct crowds crowds[SIDE_COUNT],
+                       double leeway, bool *has_grown, struct error *error) {
+    *has_grown = false;
+    for (size_t i = 0; i < strands->all.count; i++) {
+        struct strand *a = strands->all.items[i], *b, *chosen_by_b = NULL;
+        if (a->partner || a->root != a || !a->sketch_count)
+            continue;
+        if (!find_best(a, &crowds[SIDE_B], leeway, &b, error) ||
+            (b && !find_best(b, &crowds[SIDE_A], leeway, &chosen_by_b, error)))
+            return false;
+        if (chosen_by_b != a)
+            continue;
+        strands_pair(a, b, EVIDENCE_VALUES);
+        *has_grown = true;
     }
+    return true;
+}
+
+bool match_by_values(struct strands sides[SIDE_COUNT], double leeway, struct error *error) {
+    struct crowds crowds[SIDE_COUNT] = {0};
+    bool has_grown = true;
+    bool ok = crowds_gather(&crowds[SIDE_A], &sides[SIDE_A], CROWD_ROOTS, error) &&
+              crowds_gather(&crowds[SIDE_B], &sides[SIDE_B], CROWD_ROOTS, error);
+    for (size_t round = 0; ok && has_grown && round < MOST_ROUNDS; round++)
+        ok = match_once(&sides[SIDE_A], crowds, leeway, &has_grown, error);
+    for (size_t side = 0; side < SIDE_COUNT; side++)
+        crowds_release(&crowds[side]);
     drop_coincidences(&sides[SIDE_A]);
+    return ok;
 }

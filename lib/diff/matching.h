@@ -5,7 +5,7 @@
 #include "diff/strands.h"
 
 /* Pairs those whose first records are within `leeway` of each other. */
-void match_by_values(struct strands sides[SIDE_COUNT], double leeway);
+bool match_by_values(struct strands sides[SIDE_COUNT], double leeway, struct error *error);
 
 /* Then pairs those that differ, but stand in the same place among the ones that are paired. */
 bool match_by_place(struct strands sides[SIDE_COUNT], struct error *error);

@@ -4,6 +4,9 @@
 
 #include "dump/payload.h"
 
+/* A list's last value stands for the rest at no cost in bytes, so only so many are added up. */
+enum { MOST_REPEATS = 1 << 16 };
+
 static uint64_t scramble(uint64_t place) {
     place *= 0x9e3779b97f4a7c15u;
     return (place ^ place >> 29) * 0xbf58476d1ce4e5b9u;
@@ -35,6 +38,12 @@ static bool add_values(const struct dump *dump, struct workspace *workspace,
         ok = values_get(&values, at, BLOCK_ELEMENTS, &elements, error);
         if (!ok)
             break;
+        if (tensor->size - values.listed > MOST_REPEATS) {
+            memset(sketch->buckets, 0, sizeof sketch->buckets);
+            sketch->negative = record->stats.negative;
+            sketch->detail = DETAIL_MOMENTS;
+            break;
+        }
         elements_widen(dump->kernels, tensor->dtype, elements, numbers);
         add_numbers(sketch, numbers, elements.count * parts, (uint64_t)at * parts,
                     (uint64_t)tensor->size * parts <= SKETCH_BUCKETS);

@@ -2,11 +2,12 @@
 
 #include <math.h>
 
+#include "diff/crowds.h"
 #include "diff/tolerances.h"
 #include "dump/payload.h"
 
-/* Past the first, an eager line is in a loop, not a model. The second keeps matching linear. */
-enum { MOST_CALLS_OF_A_LINE = 4096, MOST_NEIGHBOURS = 8192 };
+/* Past this, an eager line is in a loop, not a model. */
+enum { MOST_CALLS_OF_A_LINE = 4096 };
 
 struct strand_key {
     const struct tensor_name *name;
@@ -62,8 +63,10 @@ bool strands_visit(void *context, const struct record *record, uint32_t item, st
     struct strand *line = is_eager ? add_to_strand(strands, record, EVERY_CALL, item, error) : NULL;
     if (is_eager && !line)
         return false;
-    if (is_eager && record->nth >= MOST_CALLS_OF_A_LINE)
+    if (is_eager && record->nth >= MOST_CALLS_OF_A_LINE) {
+        line->further_calls = MAX(line->further_calls, record->nth + 1 - MOST_CALLS_OF_A_LINE);
         return true;
+    }
     if (!ARRAY_COVER(strands->by_item, item, error))
         return false;
     struct strand *strand = add_to_strand(strands, record, is_eager ? record->nth : 0, item, error);
@@ -106,7 +109,6 @@ static bool sketch_strand(struct strands *strands, struct strand *strand, struct
         const struct dtype *dtype = record.tensor.dtype;
         strand->sketch_count++;
         strand->is_floating = !dtype || dtype_is_floating(dtype);
-        strands->lacks_norms |= sketch->detail == DETAIL_SIGNS;
         strands->rounding = MAX(strands->rounding, default_tolerance(dtype, NULL).rtol);
     }
     return strand->sketches != NULL;
@@ -120,43 +122,6 @@ static bool is_distinctive(const struct strand *strand) {
     const double thousandths = first->moments[0] * 1000;
     return !first->is_uniform ||
            (first->detail > DETAIL_SIGNS && fabs(thousandths - round(thousandths)) > 1e-3);
-}
-
-static int by_norm(const void *left, const void *right) {
-    const struct strand *a = *(struct strand *const *)left, *b = *(struct strand *const *)right;
-    const struct sketch *x = a->sketches, *y = b->sketches;
-    if (x->size != y->size)
-        return COMPARE(x->size, y->size);
-    if (x->norm != y->norm)
-        return COMPARE(x->norm, y->norm);
-    return a->items[0] != b->items[0] ? COMPARE(a->items[0], b->items[0]) : COMPARE(a->nth, b->nth);
-}
-
-/* How many come before the first with this size and at least this norm. */
-static size_t rank_of(const struct strands *strands, int64_t size, double norm) {
-    size_t low = 0;
-    for (size_t high = strands->by_norm.count; low < high;) {
-        const size_t middle = low + (high - low) / 2;
-        const struct sketch *sketch = strands->by_norm.items[middle]->sketches;
-        if (sketch->size < size || (sketch->size == size && sketch->norm < norm))
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
-struct strand_range strands_near(const struct strands *strands, const struct sketch *sketch,
-                                 double leeway) {
-    const bool has_norms = !strands->lacks_norms && sketch->detail > DETAIL_SIGNS;
-    const size_t start =
-        rank_of(strands, sketch->size, has_norms ? sketch->norm * (1 - 2 * leeway) : 0);
-    const size_t end =
-        rank_of(strands, sketch->size,
-                has_norms ? nextafter(sketch->norm * (1 + 2 * leeway), HUGE_VAL) : HUGE_VAL);
-    if (end <= start || end - start > MOST_NEIGHBOURS)
-        return (struct strand_range){0};
-    return (struct strand_range){strands->by_norm.items + start, end - start};
 }
 
 size_t strand_agreement(const struct strand *a, const struct strand *b, double leeway) {
@@ -179,19 +144,36 @@ static bool is_conduit(const struct strand *strand) {
 }
 
 /* The dump may not record the link, so the source is the latest earlier tensor with its values. */
-static void find_root(const struct strands *strands, struct strand *alias) {
+static bool find_root(const struct strands *strands, struct crowds *copies, struct strand *alias,
+                      struct error *error) {
     const double leeway = is_cast(alias) ? 2 * strands->rounding : 0;
-    const struct strand_range near = strands_near(strands, alias->sketches, leeway);
+    /* All the sketches must agree, so the search goes by one that few others are likely to have. */
+    if (!crowds_search(copies, alias, alias->is_distinctive ? 0 : alias->sketch_count - 1, leeway,
+                       error))
+        return false;
     const struct strand *source = NULL;
-    for (size_t i = 0; i < near.count; i++) {
-        const struct strand *other = near.items[i];
-        if (other->items[0] < alias->items[0] && other->count == alias->count &&
+    for (size_t i = 0; i < copies->near.count; i++) {
+        const struct strand *other = crowd_last_before(copies->near.items[i], alias->items[0]);
+        if (other && other->count == alias->count &&
             (!source || other->items[0] > source->items[0]) &&
             strand_agreement(alias, other, leeway) == alias->sketch_count)
             source = other;
     }
     if (source)
         alias->root = source->root;
+    return true;
+}
+
+static bool find_roots(const struct strands *strands, struct error *error) {
+    struct crowds copies;
+    bool ok = crowds_gather(&copies, strands, CROWD_COPIES, error);
+    for (size_t i = 0; ok && i < strands->all.count; i++) {
+        struct strand *strand = strands->all.items[i];
+        if (strand->sketch_count && strand->sketches->detail > DETAIL_SIGNS && is_conduit(strand))
+            ok = find_root(strands, &copies, strand, error);
+    }
+    crowds_release(&copies);
+    return ok;
 }
 
 static void note_namesake(struct strand *strand, const struct strand *other) {
@@ -251,8 +233,7 @@ static bool sketch_all(struct strands *strands, struct trait_cache *cache, struc
         struct strand *strand = strands->all.items[i];
         struct traits traits;
         if (!traits_of(cache, strand->site->op, &traits, error) ||
-            !sketch_strand(strands, strand, error) ||
-            (strand->sketch_count && !ARRAY_PUSH(strands->by_norm, strand, error)))
+            !sketch_strand(strands, strand, error))
             return false;
         strand->traits = traits.flags;
         strand->is_distinctive = strand->sketch_count && is_distinctive(strand);
@@ -268,13 +249,7 @@ bool strands_finish(struct strands *strands, struct error *error) {
     const bool ok = sketch_all(strands, &cache, error) && find_needed_tests(strands, error) &&
                     ARRAY_COVER(strands->by_item, strands->listing->items.count, error);
     trait_cache_release(&cache);
-    ARRAY_SORT(strands->by_norm, by_norm);
-    for (size_t i = 0; ok && i < strands->all.count; i++) {
-        struct strand *strand = strands->all.items[i];
-        if (strand->sketch_count && strand->sketches->detail > DETAIL_SIGNS && is_conduit(strand))
-            find_root(strands, strand);
-    }
-    return ok;
+    return ok && find_roots(strands, error);
 }
 
 /* oneDNN gives ops a prefix, and releases give them a version. */
@@ -301,7 +276,6 @@ void strands_release(struct strands *strands) {
         free(strands->all.items[i]->consumers.items);
     }
     free(strands->all.items);
-    free(strands->by_norm.items);
     free(strands->by_item.items);
     map_release(&strands->by_key);
     arena_release(&strands->arena);

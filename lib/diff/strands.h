@@ -15,12 +15,14 @@ struct strand {
     int64_t nth; /* of an eager op, or EVERY_CALL for a line that may be a loop's; else 0 */
     int64_t count, first_step_count; /* of its records */
     int64_t first_step;
+    int64_t further_calls; /* of EVERY_CALL: those of a step that have no strand of their own */
     uint32_t items[MOST_SKETCHES];
     size_t sketch_count;
     struct sketch *sketches;
     unsigned traits;
     bool is_floating, is_selected, is_repeated;
     bool is_distinctive; /* its values could hardly be another tensor's by chance */
+    bool is_crowded;     /* a search for its like gave up */
     /* What a condition must test, to tell it from the other strands of its name. */
     bool needs_kind, needs_graph, needs_line, needs_file, needs_nth;
     struct strand *line; /* of an eager op: the strand of EVERY_CALL */
@@ -40,17 +42,10 @@ struct strands {
     const struct listing *listing;
     int64_t first_step;
     ARRAY(struct strand *) all;     /* in order of time */
-    ARRAY(struct strand *) by_norm; /* those that have sketches, by size and then by norm */
     ARRAY(struct strand *) by_item; /* NULL for a record that is in none */
     double rounding;                /* the default rtol of its coarsest dtype */
-    bool lacks_norms;
     struct map by_key;
     struct arena arena;
-};
-
-struct strand_range {
-    struct strand *const *items;
-    size_t count;
 };
 
 /* A listing's visitor; it needs NEEDS_NTH. */
@@ -59,16 +54,23 @@ bool strands_visit(void *strands, const struct record *record, uint32_t item, st
 /* Once the listing is read: makes the sketches, and finds the aliases. */
 bool strands_finish(struct strands *strands, struct error *error);
 
-/* The strands whose first record may be within `leeway` of the sketch; none if there are very many.
- */
-struct strand_range strands_near(const struct strands *strands, const struct sketch *sketch,
-                                 double leeway);
-
 /* For how many records, from the first on, two strands stay within `leeway` of each other. */
 size_t strand_agreement(const struct strand *a, const struct strand *b, double leeway);
 
 /* Whether their ops do the same job. */
 bool strands_are_kin(const struct strand *a, const struct strand *b);
+
+static inline const char *strand_last_part(const struct strand *strand) {
+    const char *name = strand->site->name->text, *slash = strrchr(name, '/');
+    return slash ? slash + 1 : name;
+}
+
+/* Whether it may yet be paired by its place. */
+static inline bool strand_is_open(const struct strand *strand) {
+    return !strand->partner && strand->root == strand && strand->sketch_count &&
+           strand->nth != EVERY_CALL && strand->is_floating && !strand->is_vouched_for &&
+           !strand->is_backward;
+}
 
 static inline bool strand_is_variable(const struct strand *strand) {
     return (strand->traits & (TRAIT_READS | TRAIT_STASH)) == TRAIT_READS;

@@ -59,14 +59,23 @@ static bool measure_coverage(const struct strands *strands, struct coverage *cov
                              struct arena *arena, struct error *error) {
     for (size_t i = 0; i < strands->all.count; i++) {
         const struct strand *strand = strands->all.items[i];
-        if (!strand->is_selected || !is_worth_listing(strand) || strand->nth == EVERY_CALL)
+        if (!strand->is_selected || !is_worth_listing(strand))
             continue;
+        if (strand->nth == EVERY_CALL) {
+            coverage->tensors += strand->further_calls;
+            coverage->paired += is_mapped(strand) ? strand->further_calls : 0;
+            continue;
+        }
         coverage->tensors++;
         if (is_mapped(strand) || (strand->line && is_mapped(strand->line))) {
             coverage->paired++;
-        } else if (!coverage->first_unpaired && strand->is_floating && strand->is_distinctive &&
-                   (strand->follows_pair || !strand->site->op) && !strand->is_vouched_for &&
-                   !strand->is_backward) {
+            continue;
+        }
+        if (strand->root->is_crowded && !coverage->crowded++)
+            coverage->first_crowded = strand->site->name->text;
+        if (!coverage->first_unpaired && strand->is_floating && strand->is_distinctive &&
+            (strand->follows_pair || !strand->site->op) && !strand->is_vouched_for &&
+            !strand->is_backward) {
             coverage->first_unpaired =
                 can_be_named(strand) ? cell_for(strand, arena, error) : strand->site->name->text;
             if (!coverage->first_unpaired)
@@ -122,9 +131,8 @@ bool diff_suggest(struct diff *diff, struct suggestions *suggestions, struct err
         ok = listing_read(&diff->listings[side], options->selection, visitor, error) &&
              strands_finish(&sides[side], error);
     }
-    if (ok)
-        match_by_values(sides, leeway_for(diff, sides));
-    ok = ok && match_by_place(sides, error) &&
+    ok = ok && match_by_values(sides, leeway_for(diff, sides), error) &&
+         match_by_place(sides, error) &&
          listing_select(&diff->listings[SIDE_A], options->selection, options->targets[SIDE_A],
                         error);
     for (size_t side = 0; ok && side < SIDE_COUNT; side++) {

@@ -1,8 +1,8 @@
 /* Proposes the lines of a map, from shapes, values and order. */
 #pragma once
 
+#include "diff/crowds.h"
 #include "diff/diff.h"
-#include "diff/strands.h"
 
 struct suggestion {
     const char *cells[SIDE_COUNT]; /* NODE:SLOT, perhaps with " if EXPR" */
@@ -13,6 +13,8 @@ struct suggestion {
 struct coverage {
     int64_t tensors, paired;
     const char *first_unpaired; /* where the pairs stop in the forward pass; or NULL */
+    int64_t crowded;            /* of the unpaired: those with more than MOST_NEIGHBOURS */
+    const char *first_crowded;
 };
 
 /* A zeroed list is empty. */
