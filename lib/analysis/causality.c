@@ -61,20 +61,25 @@ static bool is_feed(const char *node) {
     return starts_with(node, "_arg_") || starts_with(node, "_recv_");
 }
 
+/* Devices take turns, so the answer is kept for each graph. Without memory, it is found again. */
+static bool has_loop(struct causality *causality, const struct site *site) {
+    static char yes, no;
+    const char *answer = map_get(&causality->has_loop, &site->graph, sizeof(void *));
+    if (answer)
+        return answer == &yes;
+    bool found = false;
+    struct error ignored;
+    for (size_t i = 0; !found && i < site->graph->nodes.count; i++)
+        found = strstr(site->graph->nodes.items[i]->op, "NextIteration") != NULL;
+    map_put(&causality->has_loop, &site->graph, sizeof(void *), found ? &yes : &no, &ignored);
+    return found;
+}
+
 /* Only an op in a loop is dumped twice in one run. */
 static bool may_repeat(struct causality *causality, const struct site *site) {
     const struct node *node = site->node;
-    if (!node)
-        return true;
-    if (site->graph != causality->last_graph) {
-        causality->last_graph = site->graph;
-        causality->last_graph_loops = false;
-        for (size_t i = 0; i < site->graph->nodes.count; i++)
-            causality->last_graph_loops |=
-                strstr(site->graph->nodes.items[i]->op, "NextIteration") != NULL;
-    }
-    return causality->last_graph_loops &&
-           (node->input_count || node->control_count || node->sender);
+    return !node || (has_loop(causality, site) &&
+                     (node->input_count || node->control_count || node->sender));
 }
 
 bool causality_note(struct causality *causality, const struct record *record, struct error *error) {
@@ -225,4 +230,5 @@ void causality_release(struct causality *causality) {
     free(causality->firsts.items);
     free(causality->names.items);
     free(causality->runs.items);
+    map_release(&causality->has_loop);
 }

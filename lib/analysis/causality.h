@@ -18,8 +18,7 @@ struct causality {
     ARRAY(struct first_dump) firsts; /* of each tensor in each step */
     ARRAY(struct name_state) names;  /* by name */
     ARRAY(struct run_state) runs;    /* by run */
-    const struct graph *last_graph;
-    bool last_graph_loops;
+    struct map has_loop;             /* by graph */
 };
 
 bool causality_note(struct causality *causality, const struct record *record, struct error *error);

@@ -1,15 +1,18 @@
 #include "lineage/wiring.h"
 
-/* How many Enter, Switch and Identity ops may lie between a variable and a write to it. */
-enum { MOST_HANDLE_HOPS = 64 };
+/* Each search goes its own way through the ops with no records, so they can add up to a square. */
+enum { MOST_VISITS = 100000000 };
 
 struct wired_node {
     const struct node *node;
     unsigned traits;
     bool is_recorded;
+    bool is_variable, is_caller, is_placeholder, ends_iteration;
     uint32_t argument;              /* a Placeholder's place among them */
     uint32_t visited[TIMING_COUNT]; /* by which search */
     struct wired_node *first_writer, *next_writer;
+    struct wired_node *behind; /* what its first input leads to, once `is_followed`; or NULL */
+    bool is_followed;
     struct node_wiring *wiring; /* once it is known */
 };
 
@@ -37,22 +40,35 @@ static struct wired_node *producer_of(const struct wired_graph *graph, const str
     return node ? &graph->nodes[node->position] : NULL;
 }
 
+/* The next step from a write towards its variable, through Enter, Switch, Identity and writes. */
+static struct wired_node *handle_of(const struct wired_graph *graph,
+                                    const struct wired_node *wired) {
+    return wired->node->input_count ? producer_of(graph, wired->node->inputs) : NULL;
+}
+
+static bool hands_on(const struct wired_node *wired) {
+    return wired && wired->traits & (TRAIT_PASSES | TRAIT_WRITES);
+}
+
+/* Each node is followed once, and a cycle leads to nothing. */
 static void attach_writer(const struct wired_graph *graph, struct wired_node *writer) {
-    struct wired_node *variable = writer;
-    for (int hops = 0; hops < MOST_HANDLE_HOPS; hops++) {
-        variable = variable->node->input_count ? producer_of(graph, variable->node->inputs) : NULL;
-        if (!variable)
-            return;
-        if (!(variable->traits & (TRAIT_PASSES | TRAIT_WRITES))) {
-            writer->next_writer = variable->first_writer;
-            variable->first_writer = writer;
-            return;
-        }
+    struct wired_node *end = writer;
+    size_t length = 0;
+    for (; hands_on(end) && !end->is_followed; end = handle_of(graph, end), length++)
+        end->is_followed = true;
+    struct wired_node *variable = hands_on(end) ? end->behind : end;
+    for (struct wired_node *passed = writer; length--; passed = handle_of(graph, passed))
+        passed->behind = variable;
+    if (variable) {
+        writer->next_writer = variable->first_writer;
+        variable->first_writer = writer;
     }
 }
 
 static struct wired_graph *add_graph(struct wiring *wiring, const struct graph *graph,
                                      struct error *error) {
+    static const char *const variables[] = {"Variable", "VariableV2", "VarHandleOp", NULL};
+    static const char *const callers[] = {"*While", "*If", "*Case", NULL};
     struct wired_graph *wired = ARENA_NEW(&wiring->arena, struct wired_graph, error);
     struct wired_node *nodes =
         arena_array(&wiring->arena, graph->nodes.count, sizeof *nodes, error);
@@ -64,9 +80,14 @@ static struct wired_graph *add_graph(struct wiring *wiring, const struct graph *
         struct traits traits;
         if (!traits_of(&wiring->traits, node->op, &traits, error))
             return NULL;
-        nodes[i] = (struct wired_node){
-            .node = node, .traits = traits.flags, .argument = wired->argument_count};
-        wired->argument_count += text_is(node->op, "Placeholder");
+        nodes[i] = (struct wired_node){.node = node,
+                                       .traits = traits.flags,
+                                       .is_variable = is_one_of(node->op, variables),
+                                       .is_caller = matches_one_of(node->op, callers),
+                                       .is_placeholder = text_is(node->op, "Placeholder"),
+                                       .ends_iteration = strstr(node->op, "NextIteration") != NULL,
+                                       .argument = wired->argument_count};
+        wired->argument_count += nodes[i].is_placeholder;
     }
     for (size_t i = 0; i < graph->nodes.count; i++) {
         if (nodes[i].traits & TRAIT_WRITES)
@@ -103,7 +124,7 @@ static bool follow(struct search *search, const struct edge *edge, enum timing t
         search->slack = SLACK_ANYTHING_EARLIER;
         return true;
     }
-    if (strstr(producer->node->op, "NextIteration"))
+    if (producer->ends_iteration)
         timing = MAX(timing, TIMING_LAST_ITERATION);
     const struct tensor_name *name =
         producer->is_recorded ? catalog_find_name(&wiring->listing->dump->catalog, *edge) : NULL;
@@ -112,6 +133,11 @@ static bool follow(struct search *search, const struct edge *edge, enum timing t
     if (producer->visited[timing] == wiring->search || producer->traits & TRAIT_SHAPE)
         return true;
     producer->visited[timing] = wiring->search;
+    if (++wiring->visits > MOST_VISITS)
+        return FAIL(
+            search->error, FAULT_FATAL,
+            "%s: its links pass more than %d times through ops with no records; record more ops, or select fewer",
+            wiring->listing->dump->path, MOST_VISITS);
     return ARRAY_PUSH(wiring->pending, ((struct wiring_visit){producer, timing}), search->error);
 }
 
@@ -134,8 +160,6 @@ static bool is_written_first(const struct site *reader, const struct node *write
 }
 
 static bool expand(struct search *search, const struct wired_node *wired, enum timing timing) {
-    static const char *const variables[] = {"Variable", "VariableV2", "VarHandleOp", NULL};
-    static const char *const callers[] = {"*While", "*If", "*Case", NULL};
     const struct node *node = wired->node;
     const bool is_in_function = search->site->kind == KIND_GRAPH && search->graph->graph->name;
     for (const struct wired_node *writer = wired->first_writer; writer;
@@ -147,11 +171,11 @@ static bool expand(struct search *search, const struct wired_node *wired, enum t
     }
     if (wired->first_writer)
         return true;
-    if (is_one_of(node->op, variables))
+    if (wired->is_variable)
         search->slack = MAX(search->slack, SLACK_EARLIER_STEPS);
-    if (search->site->kind == KIND_GRAPH && matches_one_of(node->op, callers))
+    if (search->site->kind == KIND_GRAPH && wired->is_caller)
         search->slack = SLACK_ANYTHING_EARLIER;
-    if (is_in_function && text_is(node->op, "Placeholder"))
+    if (is_in_function && wired->is_placeholder)
         return add_end(search, (struct wire_end){NULL, wired->argument, timing});
     return follow_inputs(search, node->sender ? node->sender : node, 0, timing);
 }
@@ -197,5 +221,6 @@ void wiring_release(struct wiring *wiring) {
     trait_cache_release(&wiring->traits);
     free(wiring->pending.items);
     free(wiring->ends.items);
+    free(wiring->namesakes.items);
     arena_release(&wiring->arena);
 }

@@ -35,7 +35,8 @@ struct wiring {
     struct trait_cache traits;
     ARRAY(struct wiring_visit) pending;
     ARRAY(struct wire_end) ends;
-    uint32_t search;
+    ARRAY(const struct namesake *) namesakes; /* by name; for feeders.c, which fills it as needed */
+    uint32_t search, visits;
     struct arena arena;
 };
 

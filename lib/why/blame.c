@@ -5,9 +5,6 @@
 /* A path is looked for among this many vertices, if it can end in one of them at all. */
 enum { PATH_SEARCH = 20000 };
 
-/* How many records that are fed only by masks are reloaded, to count their bad values. */
-enum { MOST_RECOUNTED = 10000 };
-
 enum mark {
     REACHES = 1,          /* a result */
     REACHES_STRONGLY = 2, /* and not only by mixing with something worse */
@@ -171,14 +168,13 @@ static bool is_fed_only_uncertainly(const struct blame *blame, const struct vert
  * record in a cycle, which no root leads to, stands for itself too.
  */
 static bool promote(struct blame *blame, struct error *error) {
-    size_t recounted = 0;
     for (uint32_t number = 0; number < vertex_count(blame); number++) {
         const struct vertex *vertex = vertex_at(blame, number);
         const unsigned marks = blame->marks[number];
         bool makes_more = false;
         if (vertex->item == NONE || is_root(vertex) || !(marks & REACHES) || (marks & EXPLAINED))
             continue;
-        if (!(vertex->traits & TRAIT_MOVES) && recounted++ < MOST_RECOUNTED &&
+        if (!(vertex->traits & TRAIT_MOVES) &&
             !makes_more_bad_values(blame->flow, vertex, &makes_more, error))
             return false;
         if (!makes_more && (marks & FROM_ROOT) &&

@@ -7,8 +7,6 @@
 
 #include "why/flow.h"
 
-enum { LONGEST_HANDLE_CHAIN = 64 };
-
 /* A tensor's records in the step, by its best debug op. */
 struct tensor_state {
     size_t stamp;
@@ -22,6 +20,7 @@ struct worked_out {
     size_t stamp;
     bool is_done;
     struct flow_value value;
+    const struct node *variable; /* where its first input leads, once that has been followed */
 };
 
 /* The ops of a graph through which values leave a run. */
@@ -105,19 +104,33 @@ static bool look_up(struct linker *linker, struct edge edge, struct flow_value *
     return known != NULL;
 }
 
-static uint64_t variable_behind(struct linker *linker, const struct node *node) {
+/* NULL at a variable, and where the graph ends. */
+static const struct node *handle_of(const struct linker *linker, const struct node *node) {
     static const char *const variables[] = {"VariableV2",        "Variable",      "VarHandleOp",
                                             "TensorArrayGradV3", "Stack",         "StackV2",
                                             "TensorArrayV2",     "TensorArrayV3", NULL};
-    for (int hops = 0; hops < LONGEST_HANDLE_CHAIN && !is_one_of(node->op, variables); hops++) {
-        const struct node *fed = node->sender ? node->sender : node;
-        const struct node *next =
-            fed->input_count ? graph_find(linker->graph, fed->inputs[0].node) : NULL;
-        if (!next)
+    const struct node *fed = node->sender ? node->sender : node;
+    return fed->input_count && !is_one_of(node->op, variables)
+               ? graph_find(linker->graph, fed->inputs[0].node)
+               : NULL;
+}
+
+/* Each node is followed once. A cycle stands for a variable of its own. NULL without memory. */
+static const struct node *variable_behind(struct linker *linker, const struct node *node) {
+    const struct node *variable = NULL;
+    size_t length = 0;
+    for (const struct node *at = node; at; at = handle_of(linker, at), length++) {
+        struct worked_out *known = worked_out_of(linker, at);
+        if (!known)
+            return NULL;
+        variable = known->variable;
+        if (variable)
             break;
-        node = next;
+        variable = known->variable = at;
     }
-    return hash_bytes(node->name, strlen(node->name), 0);
+    for (; length--; node = handle_of(linker, node))
+        worked_out_of(linker, node)->variable = variable;
+    return variable;
 }
 
 /* A Merge passes on just one input: the last to arrive, of those that are alive. */
@@ -162,6 +175,9 @@ static bool gather(struct linker *linker, const struct node *node, unsigned trai
 static bool apply_gathered(struct linker *linker, const struct node *node, struct traits traits,
                            uint32_t item, struct flow_value *output) {
     const bool has_handle = traits.flags & (TRAIT_READS | TRAIT_WRITES | TRAIT_STASH);
+    const struct node *variable = has_handle ? variable_behind(linker, node) : NULL;
+    if (has_handle && !variable)
+        return false;
     const uint32_t slot = item == NONE ? NONE : (uint32_t)linker->items[item].site->name->slot;
     /* A Merge's second output only says which input came. */
     const bool reads_inputs = slot != 1 || !node_is_merge(node);
@@ -173,7 +189,7 @@ static bool apply_gathered(struct linker *linker, const struct node *node, struc
         .gap = item == NONE                                   ? GAP_FILTER
                : linker->items[item].health == HEALTH_UNKNOWN ? GAP_MODE
                                                               : GAP_NONE,
-        .variable = has_handle ? variable_behind(linker, node) : 0,
+        .variable = variable ? hash_bytes(variable->name, strlen(variable->name), 0) : 0,
         .inputs = linker->inputs.items,
         .input_count = reads_inputs ? linker->inputs.count : 0,
     };
@@ -191,7 +207,8 @@ static bool work_out_pending(struct linker *linker) {
         if (!known || !traits_of(&flow->trait_cache, node->op, &traits, flow->error))
             return false;
         if (known->stamp != linker->stamp || !known->is_done) {
-            *known = (struct worked_out){.node = node, .stamp = linker->stamp};
+            *known = (struct worked_out){
+                .node = node, .stamp = linker->stamp, .variable = known->variable};
             if (!gather(linker, node, traits.flags))
                 return false;
             if (linker->pending.count > depth)
