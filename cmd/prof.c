@@ -131,6 +131,7 @@ static bool show_view(const struct trace_steps *steps) {
         .order = options.order == UNKNOWN ? FIGURE_EXEC_MICROS : options.order,
         .reversed = options.reversed};
     const bool found = print_view(steps, request, options.extent);
+    require(selection_check(request.selection, &error), &error);
     graph_free(graph);
     return found;
 }

@@ -105,14 +105,15 @@ static bool list(struct stepper *stepper, const char *pattern, struct error *err
         first = stepper->order.items[i] == stepper->current ? i : first;
     table_open(&table, &tensor_layout, false);
     for (size_t i = first; i < stepper->order.count && (regex || listed < NODES_LISTED); i++) {
-        if (regex && regex_search(regex, stepper->order.items[i]->name) == TRUTH_FALSE)
+        if (regex && regex_search(regex, stepper->order.items[i]->name) != TRUTH_TRUE)
             continue;
         show_outputs(stepper, &table, stepper->order.items[i]);
         listed++;
     }
     table_close(&table);
+    const bool is_sure = !regex || regex_check(regex, error);
     regex_free(regex);
-    return listed || MISTAKE(error, "no node matches");
+    return is_sure && (listed || MISTAKE(error, "no node matches"));
 }
 
 static bool show_inputs(struct stepper *stepper, const char *name, struct error *error) {

@@ -37,6 +37,7 @@ static bool open_observers(struct controls *controls, struct plan *plan, struct 
     return (controls->is_tracing || !options.trace) &&
            (!options.checks_numerics || numerics_open(&controls->check, plan, error)) &&
            (!options.stops.conditions.count || sentry_open(&controls->sentry, plan, error)) &&
+           selection_check(&options.stops, error) &&
            (!options.is_interactive ||
             stepper_open(&controls->stepper, controls->session, &controls->check.fault, error));
 }

@@ -33,7 +33,7 @@ struct term {
     double number;
     const char *text;
     enum field field;
-    const struct regex *regex;
+    struct regex *regex;
 };
 
 struct expr {
@@ -47,5 +47,8 @@ struct expr {
 struct expr *expr_parse(const char *text, struct error *error);
 
 enum truth expr_test(const struct expr *expr, const struct record *record);
+
+/* regex_check, for each that it has. The expression may be NULL. */
+bool expr_check(const struct expr *expr, struct error *error);
 
 void expr_free(struct expr *expr);

@@ -98,3 +98,11 @@ static double evaluate(const struct term *term, const struct record *record) {
 enum truth expr_test(const struct expr *expr, const struct record *record) {
     return truth_of_number(evaluate(expr->root, record));
 }
+
+bool expr_check(const struct expr *expr, struct error *error) {
+    for (size_t i = 0; expr && i < expr->regexes.count; i++) {
+        if (!regex_check(expr->regexes.items[i], error))
+            return false;
+    }
+    return true;
+}

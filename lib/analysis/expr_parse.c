@@ -50,7 +50,7 @@ static struct term *new_term(struct parser *parser, struct term model) {
     const int below =
         MAX(model.left ? model.left->height : 0, model.right ? model.right->height : 0);
     if (below == MAX_HEIGHT)
-        return REFUSE(parser, parser->at, "more than %d operators in a row", MAX_HEIGHT);
+        return REFUSE(parser, parser->at, "more than %d terms in a row", MAX_HEIGHT);
     struct term *term = ARENA_NEW(&parser->expr->arena, struct term, parser->error);
     if (term) {
         *term = model;

@@ -1,11 +1,11 @@
 #include "analysis/predecessors.h"
 
-/* Later records of one eager line in one step get no predecessor, which bounds the memory. */
-enum { MOST_IN_A_STEP = 4096 };
-
 struct track_turn {
     int64_t step;
     uint32_t count;
+    bool was_full; /* in an earlier step, some of its records were not kept */
+    bool is_full;
+    bool has_lost; /* a record that had a predecessor got none */
 };
 
 struct latest {
@@ -23,9 +23,15 @@ bool predecessors_swap(struct predecessors *predecessors, const struct record *r
             return false;
         struct track_turn *turn = &predecessors->turns.items[key.track];
         key.turn = turn->step == record->step ? turn->count : 0;
-        if (key.turn == MOST_IN_A_STEP)
+        if (!key.turn)
+            turn->was_full = turn->is_full;
+        if (key.turn == MOST_IN_A_STEP) {
+            turn->is_full = true;
+            turn->has_lost |= turn->was_full;
             return true;
-        *turn = (struct track_turn){record->step, key.turn + 1};
+        }
+        turn->step = record->step;
+        turn->count = key.turn + 1;
     }
     struct latest *latest = map_get(&predecessors->latest, &key, sizeof key);
     if (!latest) {
@@ -43,6 +49,11 @@ bool predecessors_swap(struct predecessors *predecessors, const struct record *r
     }
     latest->record = *record;
     return true;
+}
+
+bool predecessors_have_lost(const struct predecessors *predecessors, const struct record *record) {
+    const uint32_t track = record->site->track;
+    return track < predecessors->turns.capacity && predecessors->turns.items[track].has_lost;
 }
 
 void predecessors_release(struct predecessors *predecessors) {

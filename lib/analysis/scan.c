@@ -113,6 +113,8 @@ static void note_undecided(struct scan *scan, const struct record *record) {
     verdict->some_undecided = true;
     verdict->op_unknown |= scan->sites.items[record->site->id].passes == TRUTH_UNKNOWN;
     verdict->facts_unrecorded |= is_partial && asks_facts;
+    verdict->change_untold |= scan->query.selection->needs & NEEDS_CHANGE &&
+                              predecessors_have_lost(&scan->predecessors, record);
     verdict->is_v1 = record->site->debug_op != NULL;
 }
 
@@ -251,7 +253,7 @@ static bool plan(struct pipeline *pipeline, struct batch *batch, struct error *e
     scan->verdict.any_record = scan->records > 0;
     if (scan->query.on_progress)
         scan->query.on_progress(scan->records);
-    return true;
+    return selection_check(scan->query.selection, error);
 }
 
 static bool measure(const struct scan *scan, struct workspace *workspace, struct entry *entry,
@@ -384,7 +386,9 @@ bool scan_next(struct scan *scan, struct entry **entry, struct error *error) {
         stream_close(scan->stream);
         scan->stream = NULL;
     }
-    return true;
+    /* Only conditions are tested again after a record is planned. */
+    const struct selection *selection = scan->query.selection;
+    return (*entry && !selection->conditions.count) || selection_check(selection, error);
 }
 
 bool scan_resume(struct scan *scan, enum look look, bool *has_grown, struct error *error) {

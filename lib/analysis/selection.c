@@ -115,6 +115,17 @@ enum truth selection_test_conditions(const struct selection *selection,
     return all;
 }
 
+bool selection_check(const struct selection *selection, struct error *error) {
+    bool ok = expr_check(selection->step_at, error);
+    for (size_t i = 0; i < selection->conditions.count; i++)
+        ok &= expr_check(selection->conditions.items[i], error);
+    for (size_t kind = 0; kind < PATTERN_KIND_COUNT; kind++) {
+        for (size_t i = 0; i < selection->patterns[kind].count; i++)
+            ok &= regex_check(selection->patterns[kind].items[i], error);
+    }
+    return ok;
+}
+
 /* A run folder also answers to the last part of its path, and with a slash after it. */
 static bool is_run_named(const char *run, const char *name) {
     size_t size = strlen(name);

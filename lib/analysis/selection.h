@@ -45,6 +45,10 @@ enum truth selection_test_site(const struct selection *selection, const struct s
 enum truth selection_test_dtype(const struct selection *selection, const struct dtype *dtype);
 enum truth selection_test_conditions(const struct selection *selection,
                                      const struct record *record);
+
+/* regex_check, for each that it has. */
+bool selection_check(const struct selection *selection, struct error *error);
+
 bool selection_has_run(const struct selection *selection, const struct run *run);
 bool selection_has_step(const struct selection *selection, int64_t step, int64_t step_count);
 

@@ -1,5 +1,6 @@
 #include "analysis/verdict.h"
 
+#include "analysis/predecessors.h"
 #include "base/text.h"
 
 bool op_is_always_float(const char *op) {
@@ -26,6 +27,11 @@ bool verdict_is_sure(const struct verdict *verdict, bool searching, struct error
             why, FAULT_FATAL,
             "cannot tell: the selection asks what the dump does not record; %s records it all",
             verdict->is_v1 ? "the debug op DebugIdentity" : "tensor_debug_mode=\"FULL_TENSOR\"");
+    if (verdict->change_untold)
+        return FAIL(
+            why, FAULT_FATAL,
+            "cannot tell: an eager line runs more than %d times in a step, and the later calls have no change",
+            MOST_IN_A_STEP);
     if (verdict->some_undecided && !(searching ? verdict->some_healthy : verdict->some_decided))
         return FAIL(
             why, FAULT_FATAL,

@@ -17,6 +17,8 @@ static bool visit_record(void *context, const struct record *record, uint32_t it
         if (!ARRAY_COVER(diff->choices, item, error))
             return false;
         diff->choices.items[item] = tolerances_choose(&options->tolerances, record);
+        if (!tolerances_check(&options->tolerances, error))
+            return false;
     }
     struct paired_name name;
     return !options->map.lines.count ||

@@ -117,6 +117,8 @@ static bool offer_as(struct map_file *map, enum side side, const char *name,
         if ((!term->condition || expr_test(term->condition, record) == TRUTH_TRUE) &&
             !ARRAY_PUSH(term->items, item, error))
             return false;
+        if (!expr_check(term->condition, error))
+            return false;
     }
     return true;
 }

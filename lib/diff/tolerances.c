@@ -79,6 +79,14 @@ struct rule_choice tolerances_choose(const struct tolerances *tolerances,
     return choice;
 }
 
+bool tolerances_check(const struct tolerances *tolerances, struct error *error) {
+    for (size_t i = 0; i < tolerances->rules.count; i++) {
+        if (!expr_check(tolerances->rules.items[i].condition, error))
+            return false;
+    }
+    return true;
+}
+
 static bool either_is(const struct dtype *a, const struct dtype *b, enum dtype_number number) {
     return (a && a->number == number) || (b && b->number == number);
 }

@@ -42,4 +42,7 @@ struct tolerance default_tolerance(const struct dtype *a, const struct dtype *b)
 struct tolerance tolerance_for(const struct tolerances *tolerances, struct rule_choice choice,
                                const struct dtype *a, const struct dtype *b);
 
+/* expr_check, for each rule. */
+bool tolerances_check(const struct tolerances *tolerances, struct error *error);
+
 void tolerances_release(struct tolerances *tolerances);

@@ -127,6 +127,8 @@ static bool is_wanted(const struct intake *intake, const struct arrival *arrival
                              selection_has_run(selection, &arrival->run) &&
                              selection_has_step(selection, arrival->record.step, 0) &&
                              selection_test_site(selection, &arrival->site) != TRUTH_FALSE;
+    struct error gave_up;
+    selection_check(selection, &gave_up); /* so that the next name gets an answer of its own */
     return !intake->writer.outlet.is_full && (passage->stops || is_selected) &&
            can_store(intake, arrival);
 }
@@ -180,7 +182,9 @@ static bool finish_tensor(struct intake *intake, struct arrival *arrival, struct
     numbered.ordinal = arrival->tally->stored;
     const bool is_selected = selection_test_dtype(selection, numbered.tensor.dtype) == TRUTH_TRUE &&
                              selection_test_conditions(selection, &numbered) == TRUTH_TRUE;
-    return !(is_selected || passage->stops) || store(intake, arrival, file);
+    struct error gave_up;
+    const bool may_be_selected = !selection_check(selection, &gave_up) || is_selected;
+    return !(may_be_selected || passage->stops) || store(intake, arrival, file);
 }
 
 /* Only strings and variants, or a size just short of the limit, pass it unforeseen. */

@@ -47,11 +47,11 @@ bool live_test(struct live_record *live, const struct expr *condition, enum trut
                struct error *error) {
     *truth = expr_test(condition, &live->held.record);
     if (*truth != TRUTH_UNKNOWN)
-        return true;
+        return expr_check(condition, error);
     if (!live_measure(live, depth_for(condition->needs), error))
         return false;
     *truth = expr_test(condition, &live->held.record);
-    return true;
+    return expr_check(condition, error);
 }
 
 static bool is_selected(const struct selection *selection, const char *node, const char *op) {

@@ -22,6 +22,17 @@ static bool passes(const struct patterns *patterns, const char *text) {
     return !patterns->list.count;
 }
 
+static bool check_patterns(const struct watch_request *request, struct error *error) {
+    const struct patterns *all[] = {&request->nodes, &request->ops, &request->dtypes};
+    for (size_t i = 0; i < COUNT_OF(all); i++) {
+        for (size_t k = 0; k < all[i]->list.count; k++) {
+            if (!regex_check(all[i]->list.items[k], error))
+                return false;
+        }
+    }
+    return true;
+}
+
 void watch_request_release(struct watch_request *request) {
     struct patterns *all[] = {&request->nodes, &request->ops, &request->dtypes};
     for (size_t i = 0; i < COUNT_OF(all); i++) {
@@ -81,8 +92,11 @@ static bool see(struct observer *observer, const struct task *task, size_t slot,
     struct watcher *watcher = (struct watcher *)observer;
     const unsigned ops = debug_ops_of(watcher);
     uint8_t *state = &watcher->states[task->number][slot];
-    if (*state == AWAITS_DTYPE)
+    if (*state == AWAITS_DTYPE) {
         *state = passes(&watcher->request->dtypes, value->dtype->name) ? WATCHED : 0;
+        if (!check_patterns(watcher->request, error))
+            return false;
+    }
     if (!(*state & WATCHED))
         return true;
     if (!v1_can_name(task->name)) {
@@ -148,7 +162,8 @@ bool watcher_open(struct watcher *watcher, const struct watch_request *request,
                          .plan = plan,
                          .writer.outlet = {request->root, request->limit, request->keep, -1}};
     watcher->states = arena_array(&watcher->arena, plan->tasks.count, sizeof(uint8_t *), error);
-    bool ok = watcher->states && watch_by_patterns(watcher, error);
+    bool ok =
+        watcher->states && watch_by_patterns(watcher, error) && check_patterns(request, error);
     for (size_t i = 0; ok && i < request->tensors.count; i++)
         ok = watch_tensor(watcher, request->tensors.items[i], error);
     return ok && outlet_open(&watcher->writer.outlet, error);
@@ -176,6 +191,8 @@ static bool write_graph(struct watcher *watcher, struct error *error) {
     watcher->has_graph =
         encode_plan(&graph, watcher->plan, LOCAL_CPU, true) && encode_watches(&graph, watcher) &&
         v1_write_graph(&watcher->writer, LOCAL_CPU, graph.bytes.items, graph.bytes.count, error);
+    if (watcher->writer.outlet.is_full)
+        error_append(error, "; the graph alone takes over %zu", graph.bytes.count);
     free(graph.bytes.items);
     return watcher->has_graph;
 }
@@ -194,6 +211,7 @@ bool watcher_start_step(struct watcher *watcher, int64_t step, struct error *err
 }
 
 void watcher_close(struct watcher *watcher) {
+    outlet_withdraw(&watcher->writer.outlet);
     v1_writer_close(&watcher->writer);
     free(watcher->tensor.bytes.items);
     arena_release(&watcher->arena);
