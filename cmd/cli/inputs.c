@@ -9,47 +9,66 @@
 #include "cli/settings.h"
 #include "dump/rows.h"
 
+enum { MAX_ROW_NESTING = 128 };
+
 struct lines {
-    char *buffer;
-    size_t capacity, number;
+    ARRAY(char) bytes;
+    size_t number;
 };
 
 static _Noreturn void refuse_line(const struct lines *lines, const char *cause) {
     die("standard input: line %zu: %s", lines->number, cause);
 }
 
+/* Not by getline, which would fill memory before a line could be refused. False at the end. */
+static bool read_line(struct lines *lines) {
+    struct error error;
+    int byte;
+    lines->number++;
+    lines->bytes.count = 0;
+    while ((byte = getc_unlocked(stdin)) != EOF && byte != '\n') {
+        if (!byte)
+            refuse_line(lines, "it holds a NUL byte; is the text in UTF-16? It must be UTF-8");
+        if (lines->bytes.count == INT_MAX - 1)
+            refuse_line(lines, "it is longer than 2 GiB");
+        require(ARRAY_PUSH(lines->bytes, (char)byte, &error), &error);
+    }
+    if (ferror(stdin))
+        die("standard input: %s", strerror(errno));
+    require(ARRAY_PUSH(lines->bytes, '\0', &error), &error);
+    return byte != EOF || lines->bytes.count > 1;
+}
+
 /* The next line that is not blank, without a byte order mark or the spaces around it. */
 static char *next_line(struct lines *lines) {
-    for (ssize_t size; (size = getline(&lines->buffer, &lines->capacity, stdin)) >= 0;) {
-        char *line = lines->buffer;
-        lines->number++;
-        if (strlen(line) != (size_t)size)
-            refuse_line(lines, "it holds a NUL byte; is the text in UTF-16? It must be UTF-8");
-        while (size && strchr(" \t\r\n", line[size - 1]))
+    while (read_line(lines)) {
+        char *line = lines->bytes.items;
+        size_t size = lines->bytes.count - 1;
+        while (size && strchr(" \t\r", line[size - 1]))
             line[--size] = '\0';
         line += starts_with(line, "\xef\xbb\xbf") ? 3 : 0;
         line += strspn(line, " \t");
         if (*line)
             return line;
     }
-    if (!feof(stdin))
-        die("standard input: %s", strerror(errno));
-    free(lines->buffer);
+    free(lines->bytes.items);
     return NULL;
 }
 
 static struct json_object *parse_row(const struct lines *lines, const char *line) {
     if (*line != '{')
         refuse_line(lines, "not a JSON row; give the command before this one --json");
-    if (strlen(line) >= INT_MAX)
-        refuse_line(lines, "it is longer than 2 GiB");
-    struct json_tokener *tokener = json_tokener_new_ex(128);
+    struct json_tokener *tokener =
+        json_tokener_new_ex(MAX_ROW_NESTING + 1); /* a number is a level */
     if (!tokener)
         die("out of memory");
     json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
     struct json_object *row = json_tokener_parse_ex(tokener, line, (int)strlen(line) + 1);
     const enum json_tokener_error cause = json_tokener_get_error(tokener);
     json_tokener_free(tokener);
+    if (cause == json_tokener_error_depth)
+        die("standard input: line %zu: it is nested more than %d deep", lines->number,
+            MAX_ROW_NESTING);
     if (!row)
         die("standard input: line %zu: bad JSON: %s; each row must be on one line", lines->number,
             json_tokener_error_desc(cause));
@@ -195,7 +214,7 @@ bool take_dump_and_tensors(const struct words *operands, struct inputs *inputs,
         if (text_is(operand, "-"))
             read_refs(targets);
         else if (!targets_add(targets, operand, &error))
-            die("%s: %s", operand, error.text);
+            die("%.1000s: %s", operand, error.text);
     }
     if (operands->list.count == 1 || targets->all.count)
         inputs_add(inputs, operands->list.items[0]);

@@ -9,7 +9,7 @@
 #include "store/decoder.h"
 
 /* An index is mostly times and checksums, which shrink far less than this. */
-enum { TRUSTED_INDEX_SIZE = 64 << 20, LARGEST_INDEX_RATIO = 200 };
+enum { TRUSTED_INDEX_SIZE = 64 << 20, LARGEST_INDEX_RATIO = 200, LARGEST_PATH_RATIO = 500 };
 
 struct opening {
     struct pack *pack;
@@ -70,8 +70,13 @@ static bool decode_index(struct opening *opening, const uint8_t *frame) {
     if (opening->version != PACK_VERSION ||
         opening->pack->frames.crc32c(0, packed, packed_size) !=
             load_u32(packed - sizeof(uint32_t)) ||
-        size > TRUSTED_INDEX_SIZE + LARGEST_INDEX_RATIO * packed_size)
+        size >= ZSTD_CONTENTSIZE_ERROR)
         return fail_as_damaged(opening->why);
+    const uint64_t most = TRUSTED_INDEX_SIZE + LARGEST_INDEX_RATIO * packed_size;
+    if (size > most)
+        return FAIL(opening->why, FAULT_MALFORMED,
+                    "its index expands to more than %" PRIu64 " bytes", most);
+    opening->pack->index.most_path_bytes = TRUSTED_INDEX_SIZE + LARGEST_PATH_RATIO * packed_size;
     uint8_t *bytes = malloc(size + 1);
     if (!bytes)
         return out_of_memory(opening->why);

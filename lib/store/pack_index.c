@@ -1,5 +1,6 @@
 #include "store/pack_index.h"
 
+#include <inttypes.h>
 #include <limits.h>
 
 #include "base/wire.h"
@@ -11,6 +12,7 @@ struct codec {
     struct wire input;
     struct pack_index *index;
     struct error *error;
+    uint64_t path_bytes; /* read so far */
 };
 
 static bool fail_as_malformed(const struct codec *codec) {
@@ -77,6 +79,11 @@ static bool code_path(struct codec *codec, const char **path, const char *previo
         return false;
     if (codec->output)
         return true;
+    const uint64_t most = codec->index->most_path_bytes;
+    codec->path_bytes += shared + added;
+    if (most && codec->path_bytes > most)
+        return FAIL(codec->error, FAULT_MALFORMED,
+                    "the paths in its index take more than %" PRIu64 " bytes", most);
     memcpy(text, previous, shared);
     *path = arena_copy(&codec->index->arena, text, shared + added, codec->error);
     return *path &&
@@ -198,7 +205,7 @@ bool pack_index_write(struct pack_index *index, struct index_bytes *bytes, struc
 bool pack_index_read(struct pack_index *index, const uint8_t *bytes, size_t size,
                      struct error *error) {
     struct window window = {bytes, 0, size, NULL};
-    struct codec codec = {NULL, wire_over(&window, (struct span){0, size}, error), index, error};
+    struct codec codec = {NULL, wire_over(&window, (struct span){0, size}, error), index, error, 0};
     return code_index(&codec) && (codec.input.at == size || fail_as_malformed(&codec));
 }
 

@@ -94,6 +94,9 @@ struct pack_index {
     ARRAY(const char *) empty_folders;
     ARRAY(struct packed_stats) stats;  /* by file and offset */
     ARRAY(struct packed_place) places; /* by file, offset and slot */
+    /* A path may repeat the last one in three bytes. Reading fails past so many in all, if not 0.
+     */
+    uint64_t most_path_bytes;
     struct arena arena;
 };
 

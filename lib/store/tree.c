@@ -4,6 +4,9 @@
 
 #include "base/map.h"
 
+/* Each folder keeps its whole path, so one deep name can take a thousand times its bytes. */
+enum { TRUSTED_MIB = 64, LARGEST_PATH_RATIO = 16 };
+
 struct branch {
     const char *name;
     struct branch *parent;
@@ -14,6 +17,7 @@ struct tree {
     struct branch top;
     struct map by_path;
     ARRAY(struct branch *) branches;
+    uint64_t room; /* for the paths of further branches */
     struct arena arena;
 };
 
@@ -52,6 +56,14 @@ static struct branch *branch_of(struct tree *tree, const char *path, size_t size
     struct branch *branch = size ? map_get(&tree->by_path, path, size) : &tree->top;
     if (branch)
         return branch;
+    if (size > tree->room) {
+        error_set(
+            error, FAULT_FATAL,
+            "the paths of its folders take more than %d MiB and %d times those of its entries",
+            TRUSTED_MIB, LARGEST_PATH_RATIO);
+        return NULL;
+    }
+    tree->room -= size;
     const char *slash = memrchr(path, '/', size), *name = slash ? slash + 1 : path;
     struct branch *parent = branch_of(tree, path, slash ? (size_t)(slash - path) : 0, error);
     branch = parent ? ARENA_NEW(&tree->arena, struct branch, error) : NULL;
@@ -99,7 +111,10 @@ static bool add_folders(struct tree *tree, struct store *store, struct error *er
 
 bool store_add_tree(struct store *store, const char *const *files, size_t file_count,
                     const char *const *folders, size_t folder_count, struct error *error) {
-    struct tree tree = {0};
+    struct tree tree = {.room = (uint64_t)TRUSTED_MIB << 20};
+    for (size_t i = 0; i < file_count + folder_count; i++)
+        tree.room +=
+            LARGEST_PATH_RATIO * strlen(i < file_count ? files[i] : folders[i - file_count]);
     store->is_archive = true;
     bool ok = true;
     for (size_t i = 0; ok && i < folder_count; i++)

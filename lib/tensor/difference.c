@@ -30,7 +30,8 @@ bool values_are_identical(struct values *a, struct values *b, bool *identical,
                           struct error *error) {
     *identical = a->tensor.dtype == b->tensor.dtype;
     struct elements x, y;
-    for (int64_t at = 0; *identical && at < a->tensor.size; at += (int64_t)x.count) {
+    for (int64_t at = 0; *identical && at < a->tensor.size && at <= MAX(a->listed, b->listed);
+         at += (int64_t)x.count) {
         if (!get_both(a, b, at, &x, &y, error))
             return false;
         *identical = memcmp(x.bytes, y.bytes, x.count * a->tensor.dtype->width) == 0;
@@ -168,9 +169,28 @@ static void merge_lanes(const struct lane_differences *lanes, struct difference 
         difference->bb += lanes->bb[lane];
         difference->ab += lanes->ab[lane];
     }
-    /* They differ only where b is 0. */
-    if (difference->max_abs > 0 && difference->max_rel == 0)
-        difference->max_rel = HUGE_VAL;
+}
+
+/* Past the ends of two short lists, one pair stands for all the rest. */
+static bool compare_repeats(struct comparison *comparison, struct values *a, struct values *b,
+                            int64_t count, struct error *error) {
+    const struct dtype *const dtypes[] = {a->tensor.dtype, b->tensor.dtype};
+    const struct elements x = {a->last, 1}, y = {b->last, 1};
+    struct difference *difference = comparison->difference;
+    const struct difference before = *difference;
+    difference->mismatched = 0;
+    difference->aa = difference->bb = difference->ab = 0;
+    comparison->lanes = (struct lane_differences){0};
+    if (dtype_is_numeric(dtypes[0]))
+        compare_block(comparison, dtypes, x, y);
+    else if (!compare_strings(a, b, x, y, difference, error))
+        return false;
+    merge_lanes(&comparison->lanes, difference);
+    difference->mismatched = before.mismatched + count * difference->mismatched;
+    difference->aa = before.aa + (double)count * difference->aa;
+    difference->bb = before.bb + (double)count * difference->bb;
+    difference->ab = before.ab + (double)count * difference->ab;
+    return true;
 }
 
 bool difference_measure(const struct kernels *kernels, struct values *a, struct values *b,
@@ -184,7 +204,8 @@ bool difference_measure(const struct kernels *kernels, struct values *a, struct 
     comparison.lanes = (struct lane_differences){0};
     *difference = (struct difference){0};
     struct elements x, y;
-    for (int64_t at = 0; at < a->tensor.size; at += (int64_t)x.count) {
+    int64_t at = 0;
+    for (; at < MAX(a->listed, b->listed); at += (int64_t)x.count) {
         if (!get_both(a, b, at, &x, &y, error))
             return false;
         if (!dtype_is_numeric(dtypes[0])) {
@@ -200,5 +221,10 @@ bool difference_measure(const struct kernels *kernels, struct values *a, struct 
         }
     }
     merge_lanes(&comparison.lanes, difference);
+    if (at < a->tensor.size && !compare_repeats(&comparison, a, b, a->tensor.size - at, error))
+        return false;
+    /* They differ only where b is 0. */
+    if (difference->max_abs > 0 && difference->max_rel == 0)
+        difference->max_rel = HUGE_VAL;
     return true;
 }
