@@ -154,12 +154,20 @@ static bool store_leaf(struct ndarray *array, size_t i, struct json_object *leaf
     }
 }
 
+static struct ndarray *refuse_depth(struct error *error) {
+    error_set(error, FAULT_FATAL, "a tensor cannot have more than %d axes", MAX_RANK);
+    return NULL;
+}
+
 static struct ndarray *read_json(struct heap *heap, struct json_object *root,
                                  const struct dtype *wanted, struct error *error) {
     struct json_reader reader = {.error = error};
     for (struct json_object *list = root; json_object_is_type(list, json_type_array);
-         list = json_object_array_get_idx(list, 0))
+         list = json_object_array_get_idx(list, 0)) {
+        if (reader.shape.rank == MAX_RANK)
+            return refuse_depth(error);
         reader.shape.dims[reader.shape.rank++] = (int64_t)json_object_array_length(list);
+    }
     const struct dtype *dtype =
         gather_leaves(&reader, root, 0) ? type_of_leaves(&reader, wanted) : NULL;
     struct ndarray *array =
@@ -176,7 +184,7 @@ static struct ndarray *read_json(struct heap *heap, struct json_object *root,
 
 struct ndarray *feed_from_json(struct heap *heap, const char *text, const struct dtype *dtype,
                                struct error *error) {
-    struct json_tokener *tokener = json_tokener_new_ex(MAX_RANK);
+    struct json_tokener *tokener = json_tokener_new_ex(MAX_RANK + 1); /* an element is a level */
     if (!tokener) {
         out_of_memory(error);
         return NULL;
@@ -184,7 +192,9 @@ struct ndarray *feed_from_json(struct heap *heap, const char *text, const struct
     json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
     struct json_object *root =
         json_tokener_parse_ex(tokener, text, (int)MIN(strlen(text) + 1, INT_MAX));
-    if (!root)
+    if (json_tokener_get_error(tokener) == json_tokener_error_depth)
+        refuse_depth(error);
+    else if (!root)
         error_set(error, FAULT_MALFORMED, "it is not JSON: %s",
                   json_tokener_error_desc(json_tokener_get_error(tokener)));
     struct ndarray *array = root ? read_json(heap, root, dtype, error) : NULL;

@@ -209,8 +209,12 @@ static bool order_tasks(struct sorter *sorter, bool joins_loops) {
         if (!sorter->in_cycle)
             return true;
         if (!break_cycle(sorter, &tries))
-            return FAIL_TASK(sorter->in_cycle, sorter->error,
-                             "it is part of a cycle that is no loop");
+            return joins_loops && tries < 0
+                       ? FAIL_TASK(sorter->in_cycle, sorter->error,
+                                   "over %d values that enter loops wait for those loops",
+                                   MOST_TRIES)
+                       : FAIL_TASK(sorter->in_cycle, sorter->error,
+                                   "it is part of a cycle that is no loop");
     }
     return false;
 }

@@ -14,7 +14,7 @@ struct cursor {
 
 struct dictionary {
     char descr[LONGEST_WORD + 1];
-    bool has_descr, has_order, has_shape, is_structured;
+    bool has_descr, has_order, has_shape, is_structured, is_too_deep;
 };
 
 bool npy_has_magic(const uint8_t *bytes, size_t size) {
@@ -102,7 +102,11 @@ static bool take_item(struct cursor *cursor, struct dictionary *found, struct np
         header->is_fortran = take(cursor, "True");
         return found->has_order = header->is_fortran || take(cursor, "False");
     }
-    return found->has_shape = text_is(key, "shape") && take_shape(cursor, &header->proto);
+    if (!text_is(key, "shape"))
+        return false;
+    found->has_shape = take_shape(cursor, &header->proto);
+    found->is_too_deep = !found->has_shape && header->proto.rank == MAX_RANK;
+    return found->has_shape;
 }
 
 static bool take_dictionary(struct cursor *cursor, struct dictionary *found,
@@ -204,6 +208,8 @@ bool npy_header_read(struct window *window, struct span file, struct npy_header 
     if (take_dictionary(&(struct cursor){text, text + span.size}, &found, header))
         return read_dtype(found.descr, header, error) &&
                place_data(header, span.offset + span.size, file.size, error);
+    if (found.is_too_deep)
+        return FAIL(error, FAULT_MALFORMED, "a tensor has more than %d axes", MAX_RANK);
     if (found.is_structured)
         return FAIL(error, FAULT_UNREADABLE,
                     "its dtype is structured, which is not read; save each field as an array");

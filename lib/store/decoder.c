@@ -6,6 +6,7 @@
 #include <unistd.h>
 #include <zlib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include "base/array.h"
 #include "base/file.h"
@@ -13,12 +14,13 @@
 enum {
     BLOCK_SIZE = 256 << 10,
     LONGEST_HEADER = 18,
-    XZ_MEMORY_LIMIT = 1 << 30,
-    ZSTD_WINDOW_LOG = 31, /* as `zstd --long=31` writes; only what is decoded takes memory */
+    XZ_WINDOW_LOG = 30,
+    XZ_STATE_SIZE = 1 << 20, /* more than it needs beside its window */
+    ZSTD_WINDOW_LOG = 31,    /* as `zstd --long=31` writes; only what is decoded takes memory */
     GZIP_WINDOW = 16 + 15
 };
 
-enum progress { GOES_ON, STREAM_ENDS, DAMAGED };
+enum progress { GOES_ON, STREAM_ENDS, DAMAGED, TOO_WIDE, NO_MEMORY };
 
 struct decoder {
     struct decoding_state state;
@@ -71,7 +73,12 @@ static enum progress step_zstd(struct decoder *decoder) {
     const size_t left = ZSTD_decompressStream(decoder->zstd, &out, &in);
     decoder->input_at = in.pos;
     decoder->output.count = out.pos;
-    return ZSTD_isError(left) ? DAMAGED : left ? GOES_ON : STREAM_ENDS;
+    switch (ZSTD_getErrorCode(left)) {
+    case ZSTD_error_no_error: return left ? GOES_ON : STREAM_ENDS;
+    case ZSTD_error_frameParameter_windowTooLarge: return TOO_WIDE;
+    case ZSTD_error_memory_allocation: return NO_MEMORY;
+    default: return DAMAGED;
+    }
 }
 
 static void end_zstd(struct decoder *decoder) {
@@ -110,12 +117,14 @@ static void end_gzip(struct decoder *decoder) {
 
 static bool start_xz(struct decoder *decoder) {
     decoder->xz = (lzma_stream)LZMA_STREAM_INIT;
-    return lzma_stream_decoder(&decoder->xz, XZ_MEMORY_LIMIT, 0) == LZMA_OK;
+    return lzma_stream_decoder(&decoder->xz, (1 << XZ_WINDOW_LOG) + XZ_STATE_SIZE, 0) == LZMA_OK;
 }
 
 static enum progress step_xz(struct decoder *decoder) {
     lzma_stream *stream = &decoder->xz;
     const lzma_ret status = RUN_STREAM(decoder, *stream, lzma_code(stream, LZMA_RUN));
+    if (status == LZMA_MEMLIMIT_ERROR || status == LZMA_MEM_ERROR)
+        return status == LZMA_MEM_ERROR ? NO_MEMORY : TOO_WIDE;
     return conclude(decoder, stream->avail_in, stream->avail_out, status == LZMA_STREAM_END,
                     status == LZMA_OK || status == LZMA_BUF_ERROR);
 }
@@ -225,6 +234,13 @@ static bool decode_block(struct decoder *decoder, struct error *error) {
         const enum progress progress = decoder->codec->step(decoder);
         if (progress == DAMAGED)
             return FAIL(error, FAULT_CHECKSUM, "its %s data is damaged", decoder->codec->name);
+        if (progress == TOO_WIDE)
+            return FAIL(error, FAULT_MALFORMED,
+                        "its %s window is too large: the most is %d GiB for xz and %d GiB for zstd",
+                        decoder->codec->name, 1 << (XZ_WINDOW_LOG - 30),
+                        1 << (ZSTD_WINDOW_LOG - 30));
+        if (progress == NO_MEMORY)
+            return out_of_memory(error);
         if (progress == GOES_ON && (!is_starved || decoder->output.count > before))
             continue;
         decoder->is_cut = progress == GOES_ON && !decoder->in_skippable_frame;

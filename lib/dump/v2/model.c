@@ -30,6 +30,7 @@ struct loader {
     struct v2_set *set;
     uint32_t member;
     int64_t unresolved; /* references in this member to a file or a frame that is not there */
+    bool has_nested;    /* it has put a graph inside another */
 };
 
 static const char *keep_name(struct arena *arena, const char *name, struct error *error) {
@@ -176,7 +177,9 @@ static bool take_graph(struct v2_run *run, const Pb__Graph *message, struct erro
 }
 
 /* Cuts cycles and absurd chains, so that walking outwards always ends soon. */
-static void bound_nesting(struct v2_run *run) {
+static bool bound_nesting(struct loader *loader, struct error *error) {
+    const struct v2_run *run = loader->run;
+    bool has_cut = false;
     for (size_t i = 0; i < run->graphs.count; i++) {
         struct graph *graph = &run->graphs.items[i]->graph;
         int depth = 0;
@@ -184,7 +187,13 @@ static void bound_nesting(struct v2_run *run) {
             if (++depth > MAX_GRAPH_NESTING)
                 graph->outer = NULL;
         }
+        has_cut |= depth > MAX_GRAPH_NESTING;
     }
+    return !has_cut || report(loader, SEVERITY_DAMAGE, "malformed", NULL,
+                              arena_format(&loader->dump->arena, error,
+                                           "graphs are nested more than %d deep, or in a cycle",
+                                           MAX_GRAPH_NESTING),
+                              error);
 }
 
 /* Returns how many of the frames are not there. */
@@ -282,6 +291,7 @@ static bool take_graph_event(void *context, const Pb__Event *event, struct error
     struct loader *loader = context;
     if (event->op)
         return take_op(loader, event->op, error);
+    loader->has_nested |= event->graph != NULL;
     if (event->graph)
         return take_graph(loader->run, event->graph, error);
     if (event->device)
@@ -350,9 +360,10 @@ bool v2_load_program(struct v2_run *run, struct error *error) {
              load_file(&loader, V2_GRAPHS, (struct v2_visitor){.unpacked = take_graph_event},
                        &run->graphs_damaged, error) &&
              report_unresolved(&loader, "stack frames", run->frames_damaged, error);
+        if (loader.has_nested)
+            ok = bound_nesting(&loader, error) && ok;
     }
     complete_early_stacks(run);
-    bound_nesting(run);
     v2_weigh_graphs(run);
     return ok && v2_read_notes(run, error);
 }

@@ -8,7 +8,7 @@
 #include "base/text.h"
 
 enum { FREE_STEPS = 20000000, STEPS_FOR_A_PAIR_OF_BYTES = 8, MOST_KIBIBYTES = 256 << 10 };
-enum { NAMEABLE_GROUPS = 10, LONGEST_SOURCE = 1 << 16 };
+enum { NAMEABLE_GROUPS = 10, LONGEST_SOURCE = (1 << 16) - 1 };
 
 struct pattern {
     struct object object;
@@ -140,7 +140,8 @@ static bool compile(struct op_call *call, struct pattern *pattern, struct chars 
                              PCRE2_NEVER_BACKSLASH_C | PCRE2_NEVER_UCP | PCRE2_AUTO_CALLOUT;
     struct draft draft = {.call = call};
     release_pattern(&pattern->object);
-    if (!REQUIRE(call, source.size < LONGEST_SOURCE, "the pattern is too long") ||
+    if (!REQUIRE(call, source.size <= LONGEST_SOURCE, "the pattern is longer than %d bytes",
+                 LONGEST_SOURCE) ||
         !string_new(&call->runtime->heap, source.start, source.size, &pattern->source, call->error))
         return false;
     draft_text(&draft, "(*LF)");

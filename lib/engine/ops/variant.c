@@ -158,8 +158,9 @@ static void *zero_cell(struct op_call *call, const struct object *object, int de
 }
 
 static struct ndarray *zeros_like(struct op_call *call, const struct ndarray *array, int depth) {
-    struct ndarray *zeros =
-        check_depth(call, depth) ? call_zeros(call, array->dtype, array->rank, array->dims) : NULL;
+    struct ndarray *zeros = !ndarray_is(array, DT_VARIANT) || check_depth(call, depth)
+                                ? call_zeros(call, array->dtype, array->rank, array->dims)
+                                : NULL;
     for (int64_t i = 0; zeros && ndarray_is(array, DT_VARIANT) && i < array->size; i++) {
         struct cell *zero = (struct cell *)zeros->data + i;
         const struct object *object = object_in(array, i);
