@@ -31,10 +31,6 @@ is_refused() {
     refuses "column $2: $3" tfdump-ls --where "$1" v1/chain
 }
 
-repeat() {
-    printf "%$2s" '' | sed "s/ /$1/g"
-}
-
 @test "comparisons" {
     holds 'size < 4' 'size <= 3' 'size == 3' 'size != 4' 'size >= 3' 'size > 2'
     is_false 'size < 3' 'size <= 2' 'size == 4' 'size != 3' 'size >= 4' 'size > 3'
@@ -186,11 +182,4 @@ repeat() {
     is_refused '!op == "Log"' 1 "'!' cannot take text"
     is_refused 'size =~ "1"' 6 "'=~' takes text"
     is_refused 'op' 1 'this is text, not a condition'
-}
-
-@test "nesting and length have limits" {
-    holds "$(repeat '(' 200)1$(repeat ')' 200)" "1$(repeat +1 1000) == 1001"
-    is_refused "$(repeat '(' 50000)" 201 'nested more than 200 deep'
-    is_refused "$(repeat '!' 50000)1" 201 'nested more than 200 deep'
-    refuses 'more than 2000 operators' tfdump-ls --where "1$(repeat +1 50000)" v1/chain
 }

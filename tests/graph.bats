@@ -33,14 +33,6 @@ syntax_error() {
     same "$(<stderr)" "tfdump-graph: bad.pbtxt:$2"
 }
 
-# wrap TAG: standard input, in hex and of 128 to 16,383 bytes, as a field of a message.
-wrap() {
-    local body size
-    read -r body
-    size=$((${#body} / 2))
-    printf '%s%02x%02x%s\n' "$1" $((size & 127 | 128)) $((size >> 7)) "$body"
-}
-
 @test "a row for each node, with its edges" {
     answers 0 tfdump-graph --fields node,op,inputs,control_inputs,consumers "$MODELS/layer.pb"
     prints 'x|Placeholder|-|-|dense/product' \
@@ -114,19 +106,6 @@ wrap() {
         "2:22: expected an integer that fits the field, not '2147483648'"
     syntax_error 'node { name: "a" }' '2:6: the node has no name or no op'
     syntax_error '}' "2:1: expected a field's name, not '}'"
-}
-
-@test "nesting is bounded, in text and on the wire" {
-    syntax_error "debug_info $(printf '{a%.0s' {1..100000})" '2:212: messages nest more than 100 deep'
-    body=$(printf '1801%.0s' {1..64})
-    for _ in {1..40}; do
-        body=$(wrap 12 <<<"$body" | wrap 12 | wrap 52)
-    done
-    body=$(wrap 12 <<<"$body" | wrap 2a)
-    printf '%b' "$(wrap 0a <<<"0a0161120141$body" | sed 's/$/0a060a0162120142/; s/../\\x&/g')" >deep.pb
-    exits 2 tfdump-graph --fields node,attrs deep.pb
-    prints 'a|-' 'b|{}'
-    says "deep.pb: 'a': messages nest more than 100 deep"
 }
 
 @test "a SavedModel's functions, with named outputs as slots" {

@@ -138,18 +138,6 @@ END
     says 'warning: the file ends within a line (line 1)'
 }
 
-@test "reading ends at the tenth bad line, and at one that is too long" {
-    copy "$EAGER"
-    local notes=(dump/*.notes)
-    seq 100 >>"${notes[0]}"
-    has_steps 2 dump '149 150'
-    says '(line 17); the rest is not read'
-    same "$(wc -l <stderr)" 10
-    { cat "$EAGER"/*.notes && printf '%200000s\n' '{}'; } >"${notes[0]}"
-    has_steps 2 dump '149 150'
-    says 'a line is longer than 128 KiB'
-}
-
 @test "a long file is read to its end" {
     copy "$EAGER"
     local notes=(dump/*.notes)

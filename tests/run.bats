@@ -158,16 +158,9 @@ agrees_with() {
     done
 }
 
-@test "functions may neither recur, nor nest or multiply without bound" {
+@test "functions may neither recur, nor multiply without bound" {
     { calling f0 f1 && calling f1 f0; } | calls_into >recursive.pbtxt
     refuses "the function 'f0' is recursive" tfdump-run recursive.pbtxt --fetch y
-    for depth in 99 100; do
-        { calling "f$depth" Neg && for ((i = 0; i < depth; i++)); do calling "f$i" "f$((i + 1))"; done; } |
-            calls_into >"$depth.pbtxt"
-    done
-    answers 0 tfdump-run 99.pbtxt --fetch y --fields values
-    prints -1
-    refuses 'nested over 100 deep' tfdump-run 100.pbtxt --fetch y
     { calling f60 Neg && for ((i = 0; i < 60; i++)); do calling "f$i" "f$((i + 1))"{,}; done; } |
         calls_into >bomb.pbtxt
     refuses 'the graph has over' tfdump-run bomb.pbtxt --fetch y

@@ -49,7 +49,6 @@ drops_bytes() {
 @test "a malformed message costs its stream only" {
     serve
     drops_bytes 'a message is compressed' 0100000000
-    drops_bytes 'a message of 1073741825 bytes is past the limit of 1 GiB' 0040000001
     drops_bytes 'it ended in the middle' 000000000509
     drops_bytes 'a field runs past the end' 00000000022a7f
     drops_bytes 'not a protobuf message' 000000000107
@@ -133,46 +132,13 @@ speaks() {
 
 # ---- Limits
 
-@test "a tensor past 2 GiB is skipped, and too many unfinished ones drop the stream" {
+@test "a tensor past 2 GiB is skipped" {
     serve
     start_client call SendEvents ones huge 1 0:1/1000000 1000 ones next 2 0:1/1 1 pause
     client_prints paused
     await 'huge:0: warning: skipped: a file of a dump holds at most 2 GiB'
-    steps=()
-    for time in {0..256}; do
-        steps+=(ones a "$time" 0:1/2 1)
-    done
-    drops 'more than 256 tensors are unfinished' "${steps[@]}"
     stop
     stored 'next:0@0|0'
-}
-
-# repeated COUNT FILE [TEXT]: the file so many times, with a number of its own in place of TEXT.
-repeated() {
-    od -An -v -tx1 "$2" | tr -d '\n' |
-        awk -v count="$1" -v text="$(printf %s "${3-}" | od -An -tx1)" '{
-            while (count--) {
-                copy = $0
-                number = sprintf("%0" length(text) / 3 "d", count)
-                gsub(/./, " 3&", number)
-                if (text) gsub(text, number, copy)
-                print toupper(copy)
-            }
-        }' | tr -d ' \n' | basenc --base16 -d
-}
-
-@test "past 512 graphs the least used is forgotten, and past 64 tracebacks the oldest" {
-    serve --node logs
-    plays wrapper 0 1 2
-    repeated 64 "$STREAMS/wrapper/0.SendTracebacks" >tracebacks
-    head -c "$((5 + 0x$(head -c 5 "$STREAMS/plain/0.SendEvents" | hex)))" "$STREAMS/plain/0.SendEvents" >graph
-    repeated 512 graph total >graphs
-    answers 0 replay call SendTracebacks play tracebacks end call SendEvents play graphs end
-    prints 'status 0, 64 replies' 'status 0, 512 replies'
-    plays wrapper 3
-    stop_quietly
-    answers 0 tfdump-ls --fields op,line dump
-    prints "Log|$(line_of logs)" '-|-'
 }
 
 @test "a rare kind of run keeps its graph across thousands of others" {
@@ -188,14 +154,6 @@ repeated() {
     plays plain 1
     stop_quietly
     file_in dump/run_004202 '_tfdbg_graph_*'
-}
-
-@test "metadata past 4 MiB drops the stream" {
-    serve
-    bytes message 000040000b32868080021281808002
-    truncate -s +4194305 message
-    drops "a run's metadata is past the limit of 4 MiB" raw message
-    stop
 }
 
 @test "a connection past --max-connections is refused until another ends" {

@@ -135,6 +135,20 @@ bytes() {
     printf %s "${2^^}" | basenc --base16 -d >"$1"
 }
 
+# repeated COUNT FILE [TEXT]: the file so many times, with a number of its own in place of TEXT.
+repeated() {
+    od -An -v -tx1 "$2" | tr -d '\n' |
+        awk -v count="$1" -v text="$(printf %s "${3-}" | od -An -tx1)" '{
+            while (count--) {
+                copy = $0
+                number = sprintf("%0" length(text) / 3 "d", count)
+                gsub(/./, " 3&", number)
+                if (text) gsub(text, number, copy)
+                print toupper(copy)
+            }
+        }' | tr -d ' \n' | basenc --base16 -d
+}
+
 # stored LINE...: the ref and step of each record in "dump".
 stored() {
     answers 0 tfdump-ls --fields ref,step dump
