@@ -47,6 +47,11 @@ static inline size_t ndarray_bytes(const struct ndarray *array) {
     return (size_t)array->size * array->dtype->width;
 }
 
+/* The element of that number, in row-major order. */
+static inline void *ndarray_at(const struct ndarray *array, int64_t place) {
+    return (char *)array->data + place * array->dtype->width;
+}
+
 static inline bool ndarray_is(const struct ndarray *array, enum dtype_number number) {
     return array->dtype->number == number;
 }

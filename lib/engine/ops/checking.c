@@ -35,7 +35,7 @@ static void write_real(struct draft *draft, double value, bool is_double) {
 
 static void write_element(struct draft *draft, const struct ndarray *array, int64_t index) {
     const struct dtype *dtype = array->dtype;
-    const void *element = (const char *)array->data + index * dtype->width;
+    const void *element = ndarray_at(array, index);
     double real;
     if (dtype->class == CLASS_STRING) {
         write_escaped(draft, chars_at(array, index));

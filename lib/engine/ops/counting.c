@@ -24,8 +24,8 @@ static bool count_values(struct op_call *call, struct ndarray *array, const int6
             return REFUSE(call, "the value %" PRId64 " is negative", values[i]);
         if (values[i] >= size)
             continue;
-        void *bin = fold_element(bins, (row_of ? row_of[i] * size : 0) + values[i]);
-        const void *weight = weights->size ? fold_element(weights, i) : one->data;
+        void *bin = ndarray_at(bins, (row_of ? row_of[i] * size : 0) + values[i]);
+        const void *weight = weights->size ? ndarray_at(weights, i) : one->data;
         if (is_binary)
             memcpy(bin, one->data, dtype->width);
         else if (dtype->class == CLASS_COMPLEX)

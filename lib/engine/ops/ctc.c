@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "engine/ops/fold.h"
-
 /* Scores of the shape [times, batch, classes], and the number of times that each sequence uses. */
 struct sequences {
     int64_t batch, classes, longest;
@@ -116,7 +114,7 @@ static struct ndarray *probabilities_of(struct op_call *call, struct ndarray *lo
     const struct dtype *dtype = logits->dtype;
     struct ndarray *result = call_writable(call, call_cast(call, logits, DTYPE(FLOAT64)));
     for (int64_t first = 0; result && first < result->size; first += result->dims[2]) {
-        double *row = fold_element(result, first), sum = 0;
+        double *row = ndarray_at(result, first), sum = 0;
         const double peak = row[best_class(row, result->dims[2])];
         for (int64_t i = 0; i < result->dims[2]; i++)
             sum += row[i] = exp(row[i] - peak);
@@ -199,7 +197,7 @@ bool ctc_loss(struct op_call *call) {
                      "%" PRId64 " labels do not fit %" PRId64 " times", count, all.lengths[i]))
             return false;
         trellis.times = count <= all.lengths[i] ? all.lengths[i] : 0;
-        trellis.scores = fold_element(gradient, i * all.classes);
+        trellis.scores = ndarray_at(gradient, i * all.classes);
         const double total = trellis.times ? walk_forward(&trellis) : 0;
         if (total != -HUGE_VAL && trellis.times)
             walk_backward(&trellis, total);
@@ -229,7 +227,7 @@ bool ctc_decode_greedily(struct op_call *call) {
         return false;
     for (int64_t i = 0; i < all.batch; i++) {
         for (int64_t time = 0, previous = blank, length = 0; time < all.lengths[i]; time++) {
-            const double *row = fold_element(scores, (time * all.batch + i) * all.classes);
+            const double *row = ndarray_at(scores, (time * all.batch + i) * all.classes);
             const int64_t best = best_class(row, all.classes);
             ((double *)costs->data)[i] -= row[best];
             if (best != blank && !(merges_repeats && best == previous)) {

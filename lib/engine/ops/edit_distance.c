@@ -10,8 +10,7 @@ struct sequence {
 };
 
 static const void *item_of(struct sequence sequence, int64_t i) {
-    const struct ndarray *values = sequence.tensor->values;
-    return (const char *)values->data + (sequence.first + i) * values->dtype->width;
+    return ndarray_at(sequence.tensor->values, sequence.first + i);
 }
 
 /* `row` has room for one more than `b` has items. */

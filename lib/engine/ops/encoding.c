@@ -42,7 +42,7 @@ static void add_real(struct draft *draft, const struct style *style, double valu
 static void add_element(struct draft *draft, const struct style *style, const struct ndarray *array,
                         int64_t index) {
     const struct dtype *dtype = array->dtype;
-    const void *element = (const char *)array->data + index * dtype->width;
+    const void *element = ndarray_at(array, index);
     double parts[2];
     if (dtype->class == CLASS_STRING) {
         add_padded(draft, style, "", chars_at(array, index), false);
@@ -98,7 +98,7 @@ static bool to_number(struct op_call *call) {
         call_output_for_each(call, attr_dtype(call, "out_type", DT_FLOAT32));
     for (int64_t i = 0; numbers && i < numbers->size; i++) {
         if (!numeral_parse(call, chars_at(call->inputs[0], i), numbers->dtype,
-                           (char *)numbers->data + i * numbers->dtype->width))
+                           ndarray_at(numbers, i)))
             return false;
     }
     return numbers != NULL;

@@ -83,7 +83,7 @@ static bool note_example(const struct parser *parser, int64_t example) {
 
 static void put_number(struct ndarray *values, int64_t index, uint64_t bits) {
     if (values)
-        memcpy((char *)values->data + index * values->dtype->width, &bits, values->dtype->width);
+        memcpy(ndarray_at(values, index), &bits, values->dtype->width);
 }
 
 /* Counts the list's values, and stores them from `first` on if there is an array. */

@@ -243,8 +243,8 @@ static void fold_part(void *context, int64_t part, unsigned thread) {
     const int64_t first = part * pass->pieces_per_part;
     const int64_t end = MIN(first + pass->pieces_per_part, pass->pieces);
     if (pass->inner == 1 && pass->blocks == 1) {
-        fold_runs(pass->fold, dtype, fold_element(pass->target, first),
-                  fold_element(pass->source, first * pass->length), end - first, pass->length);
+        fold_runs(pass->fold, dtype, ndarray_at(pass->target, first),
+                  ndarray_at(pass->source, first * pass->length), end - first, pass->length);
         return;
     }
     for (int64_t piece = first; piece < end; piece++) {
@@ -252,8 +252,8 @@ static void fold_part(void *context, int64_t part, unsigned thread) {
         const int64_t row = block % pass->blocks * pass->block;
         const int64_t rows = MIN(pass->block, pass->length - row);
         const int64_t width = MIN(TILE, pass->inner - column);
-        void *target = fold_element(pass->target, block * pass->inner + column);
-        const void *source = fold_element(
+        void *target = ndarray_at(pass->target, block * pass->inner + column);
+        const void *source = ndarray_at(
             pass->source, (block / pass->blocks * pass->length + row) * pass->inner + column);
         if (pass->inner == 1) {
             fold_runs(pass->fold, dtype, target, source, 1, rows);

@@ -37,10 +37,6 @@ struct ndarray *fold_widen(struct op_call *call, struct ndarray *array);
             WITH_FLOAT(dtype, __VA_ARGS__);    \
     } while (0)
 
-static inline void *fold_element(const struct ndarray *array, int64_t place) {
-    return (char *)array->data + place * array->dtype->width;
-}
-
 /* The least or greatest finite value of a real dtype, as a scalar of its working dtype. */
 struct ndarray *fold_limit(struct op_call *call, const struct dtype *dtype, bool is_greatest);
 

@@ -70,10 +70,6 @@ struct ndarray *indexing_subject(struct op_call *call) {
     return call->op->references ? call_read_variable(call, 0) : call->inputs[0];
 }
 
-static const struct ndarray *owner_of(const struct ndarray *array) {
-    return array->base ? array->base : array;
-}
-
 struct ndarray *indexing_target(struct op_call *call, struct ndarray **updates) {
     struct ndarray *target = indexing_subject(call);
     const bool is_variable = call->op->references;
@@ -82,7 +78,7 @@ struct ndarray *indexing_target(struct op_call *call, struct ndarray **updates) 
         return NULL;
     if (target && !(indexing_holds_cells(target) && ndarray_is_sole(target)))
         target = is_variable ? call_update_variable(call, 0) : call_writable(call, target);
-    if (target && owner_of(target) == owner_of(*updates))
+    if (target && ndarray_owner(target) == ndarray_owner(*updates))
         *updates = call_duplicate(call, *updates);
     return target && *updates &&
                    (is_variable ? call_return_variable(call) : call_return(call, 0, target))

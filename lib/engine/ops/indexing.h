@@ -30,7 +30,7 @@ struct ndarray *indexing_subject(struct op_call *call);
 struct ndarray *indexing_target(struct op_call *call, struct ndarray **updates);
 
 static inline bool indexing_holds_cells(const struct ndarray *array) {
-    return (array->base ? array->base : array)->holds_cells;
+    return ndarray_owner(array)->holds_cells;
 }
 
 enum update { UPDATE_SET, UPDATE_ADD, UPDATE_SUB, UPDATE_MUL, UPDATE_DIV, UPDATE_MIN, UPDATE_MAX };

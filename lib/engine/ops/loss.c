@@ -24,20 +24,20 @@ struct softmax {
             (assignment);                                             \
     }
 
-#define FINISH_LOSS                                                                     \
-    if (job->form == DENSE_LOSS) {                                                      \
-        const number *labels = fold_element(job->labels, first * classes);              \
-        EACH_CLASS(y[i] = labels[i] * (per_row[row] - y[i]))                            \
-        fold_runs(FOLD_SUM, dtype, fold_element(job->losses, first), y, rows, classes); \
-        EACH_CLASS(y[i] = powers[i] / sums[row] - labels[i])                            \
-    } else {                                                                            \
-        const int64_t *labels = fold_element(job->labels, first);                       \
-        number *losses = fold_element(job->losses, first);                              \
-        for (int64_t row = 0; row < rows; row++)                                        \
-            losses[row] = per_row[row] - y[row * classes + labels[row]];                \
-        EACH_CLASS(y[i] = powers[i] / sums[row])                                        \
-        for (int64_t row = 0; row < rows; row++)                                        \
-            y[row * classes + labels[row]] -= 1;                                        \
+#define FINISH_LOSS                                                                   \
+    if (job->form == DENSE_LOSS) {                                                    \
+        const number *labels = ndarray_at(job->labels, first * classes);              \
+        EACH_CLASS(y[i] = labels[i] * (per_row[row] - y[i]))                          \
+        fold_runs(FOLD_SUM, dtype, ndarray_at(job->losses, first), y, rows, classes); \
+        EACH_CLASS(y[i] = powers[i] / sums[row] - labels[i])                          \
+    } else {                                                                          \
+        const int64_t *labels = ndarray_at(job->labels, first);                       \
+        number *losses = ndarray_at(job->losses, first);                              \
+        for (int64_t row = 0; row < rows; row++)                                      \
+            losses[row] = per_row[row] - y[row * classes + labels[row]];              \
+        EACH_CLASS(y[i] = powers[i] / sums[row])                                      \
+        for (int64_t row = 0; row < rows; row++)                                      \
+            y[row * classes + labels[row]] -= 1;                                      \
     }
 
 VECTORIZED static void run_batch(const struct softmax *job, int64_t first, int64_t rows,
@@ -45,8 +45,8 @@ VECTORIZED static void run_batch(const struct softmax *job, int64_t first, int64
     const struct dtype *dtype = job->logits->dtype;
     const int64_t classes = job->classes;
     WITH_FLOAT(dtype, {
-        const number *x = fold_element(job->logits, first * classes);
-        number *y = fold_element(job->result, first * classes);
+        const number *x = ndarray_at(job->logits, first * classes);
+        number *y = ndarray_at(job->result, first * classes);
         number *powers = scratch;
         number per_row[MOST_BATCH_ROWS];
         number sums[MOST_BATCH_ROWS];
@@ -73,7 +73,7 @@ static void run_part(void *context, int64_t part, unsigned thread) {
                   end = MIN((part + 1) * BATCHES_PER_PART * step, job->rows);
     for (int64_t first = part * BATCHES_PER_PART * step; first < end; first += step)
         run_batch(job, first, MIN(step, end - first),
-                  fold_element(job->scratch, thread * step * job->classes));
+                  ndarray_at(job->scratch, thread * step * job->classes));
 }
 
 /* The logits have a working dtype and an axis. With labels, they have two axes. */

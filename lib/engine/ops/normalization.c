@@ -111,7 +111,7 @@ static bool begin_batch(struct op_call *call, struct ndarray *x, struct batch *b
     const int64_t length = repeats_of(batch) * batch->channels;
     const struct ndarray *terms = call_zeros(call, DTYPE(FLOAT32), 2, (int64_t[]){TERMS, length});
     for (int term = 0; terms && term < TERMS; term++)
-        batch->terms[term] = fold_element(terms, term * length);
+        batch->terms[term] = ndarray_at(terms, term * length);
     return batch->x && terms;
 }
 
@@ -248,7 +248,7 @@ static bool differentiate_batch(struct op_call *call) {
         return false;
     for (int64_t i = 0; i < batch.channels; i++) {
         const float inverse = 1 / sqrtf(variance[i] + batch.epsilon);
-        float *correlation = fold_element(by_scale, i);
+        float *correlation = ndarray_at(by_scale, i);
         batch.terms[FACTOR][i] = scale[i] * inverse;
         batch.terms[OFFSET][i] = ((const float *)by_offset->data)[i] / (float)batch.count;
         batch.terms[SLOPE][i] = inverse * inverse * (*correlation / (float)batch.count);

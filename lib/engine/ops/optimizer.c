@@ -20,17 +20,13 @@ struct update {
     NUMBERS(MOST_SETTINGS) settings;
 };
 
-static void *element_of(const struct ndarray *array, int64_t number) {
-    return (char *)array->data + number * array->dtype->width;
-}
-
 /* `first` is a place in the slots, and `from` one in the gradient. */
 static void update_in_place(const struct update *update, int64_t first, int64_t from,
                             int64_t count) {
     struct stretch stretch = update->shared;
     for (size_t slot = 0; slot < update->rule->slots; slot++)
-        stretch.slots[slot] = element_of(update->slots[slot], first);
-    stretch.gradient = element_of(update->gradient, from);
+        stretch.slots[slot] = ndarray_at(update->slots[slot], first);
+    stretch.gradient = ndarray_at(update->gradient, from);
     stretch.count = count;
     update->rule->update(&stretch);
 }
@@ -42,15 +38,15 @@ static void update_widened(const struct update *update, int64_t first, int64_t f
     for (size_t slot = 0; slot < update->rule->slots; slot++) {
         stretch.slots[slot] = &slots[slot];
         convert_elements(stretch.dtype, &slots[slot], stretch.stored,
-                         element_of(update->slots[slot], first), count);
+                         ndarray_at(update->slots[slot], first), count);
     }
-    convert_elements(stretch.dtype, &gradient, stretch.stored, element_of(update->gradient, from),
+    convert_elements(stretch.dtype, &gradient, stretch.stored, ndarray_at(update->gradient, from),
                      count);
     stretch.gradient = &gradient;
     stretch.count = count;
     update->rule->update(&stretch);
     for (size_t slot = 0; slot < update->rule->slots; slot++)
-        convert_elements(stretch.stored, element_of(update->slots[slot], first), stretch.dtype,
+        convert_elements(stretch.stored, ndarray_at(update->slots[slot], first), stretch.dtype,
                          &slots[slot], count);
 }
 

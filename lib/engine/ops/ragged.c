@@ -153,8 +153,8 @@ bool ragged_range(struct op_call *call) {
             if (((const number *)steps->data)[row] == 0)
                 return REFUSE(call, "a step cannot be 0");
         });
-        const int64_t length = range_length(starts->dtype, fold_element(starts, row),
-                                            fold_element(limits, row), fold_element(steps, row));
+        const int64_t length = range_length(starts->dtype, ndarray_at(starts, row),
+                                            ndarray_at(limits, row), ndarray_at(steps, row));
         if (length >= INT64_MAX - splits[row])
             return REFUSE(call, "it has too many steps");
         splits[row + 1] = splits[row] + length;
@@ -337,8 +337,8 @@ bool ragged_to_dense(struct op_call *call) {
     const int64_t length = ndarray_span(values, 1, values->rank);
     for (int64_t i = 0; dense && placement.places && i < placement.count; i++) {
         if (placement.places[i] != UNKNOWN)
-            copy_one_row(fold_element(dense, placement.places[i] * length),
-                         fold_element(values, i * length), length * values->dtype->width);
+            copy_one_row(ndarray_at(dense, placement.places[i] * length),
+                         ndarray_at(values, i * length), length * values->dtype->width);
     }
     return call_return(call, 0, dense);
 }

@@ -1,6 +1,5 @@
 /* Ragged tensors as the elements of a variant tensor, which is how loops carry them. */
 #include "engine/ops/binary.h"
-#include "engine/ops/fold.h"
 #include "engine/ops/ragged.h"
 
 struct boxed {
@@ -160,7 +159,7 @@ static struct ndarray *join_values(struct op_call *call, const struct ndarray *b
     struct ndarray *values = call_array(call, dtype, rank, dims);
     for (int64_t i = 0, done = 0; values && i < batch->size; i++) {
         const struct ndarray *own = part_of(batch, i, levels);
-        memcpy(fold_element(values, done), own->data, ndarray_bytes(own));
+        memcpy(ndarray_at(values, done), own->data, ndarray_bytes(own));
         done += own->size;
     }
     return values;
@@ -254,7 +253,7 @@ bool ragged_variant_gradient(struct op_call *call) {
         if (size < 0 || size > gradient->size - done)
             return REFUSE(call, "element %" PRId64 " does not fit %s", i, SHAPE_TEXT(gradient));
         if (object)
-            memcpy(fold_element(gradient, done), values_of(object)->data,
+            memcpy(ndarray_at(gradient, done), values_of(object)->data,
                    ndarray_bytes(values_of(object)));
         done += size;
     }

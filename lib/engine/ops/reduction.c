@@ -44,7 +44,7 @@ static bool fill_with_limit(struct op_call *call, struct ndarray *result) {
     const struct ndarray *limit =
         fold_limit(call, call->inputs[0]->dtype, call->op->form == FOLD_MIN);
     for (int64_t i = 0; limit && i < result->size; i++)
-        memcpy(fold_element(result, i), limit->data, limit->dtype->width);
+        memcpy(ndarray_at(result, i), limit->data, limit->dtype->width);
     return limit;
 }
 
@@ -82,16 +82,16 @@ static bool reduce(struct op_call *call) {
 }
 
 /* The first place of the extreme. NaN is passed over, and so is an infinity on the far side. */
-#define FIND_EXTREMES(beats)                                                           \
-    for (int64_t i = 0; i < places->size; i++) {                                       \
-        const number *x = fold_element(input, i / inner * length * inner + i % inner); \
-        number best = *(const number *)limit->data;                                    \
-        int64_t place = 0;                                                             \
-        for (int64_t j = 0; j < length; j++) {                                         \
-            place = x[j * inner] beats best ? j : place;                               \
-            best = x[j * inner] beats best ? x[j * inner] : best;                      \
-        }                                                                              \
-        ((int64_t *)places->data)[i] = place;                                          \
+#define FIND_EXTREMES(beats)                                                         \
+    for (int64_t i = 0; i < places->size; i++) {                                     \
+        const number *x = ndarray_at(input, i / inner * length * inner + i % inner); \
+        number best = *(const number *)limit->data;                                  \
+        int64_t place = 0;                                                           \
+        for (int64_t j = 0; j < length; j++) {                                       \
+            place = x[j * inner] beats best ? j : place;                             \
+            best = x[j * inner] beats best ? x[j * inner] : best;                    \
+        }                                                                            \
+        ((int64_t *)places->data)[i] = place;                                        \
     }
 
 static bool find_extreme(struct op_call *call) {

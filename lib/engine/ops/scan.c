@@ -83,12 +83,12 @@ static bool scan(struct op_call *call) {
     for (int64_t start = 0; start < result->size; start += slab.length * slab.inner) {
         const int64_t first = start + (is_reversed ? (slab.length - 1) * slab.inner : 0);
         if (is_exclusive) {
-            make_room(&slab, fold_element(result, start), is_reversed);
-            fill_with_nothing(form, slab.dtype, fold_element(result, first), slab.inner);
+            make_room(&slab, ndarray_at(result, start), is_reversed);
+            fill_with_nothing(form, slab.dtype, ndarray_at(result, first), slab.inner);
         } else if (form == LOG_OF_SUM) {
-            start_log_of_sum(slab.dtype, fold_element(result, first), slab.inner);
+            start_log_of_sum(slab.dtype, ndarray_at(result, first), slab.inner);
         }
-        slab.second_row = fold_element(result, first + slab.step);
+        slab.second_row = ndarray_at(result, first + slab.step);
         (is_widened ? scan_working_dtype : scan_other_dtype)(form, &slab);
     }
     return call_return_as(call, 0, result, dtype);

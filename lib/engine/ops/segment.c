@@ -66,8 +66,8 @@ static bool fold_unsorted(struct op_call *call) {
         if (ids[i] >= count)
             return REFUSE(call, "the segment id %" PRId64 " is not below %" PRId64, ids[i], count);
         if (ids[i] >= 0)
-            join_row(form, data->dtype, fold_element(result, ids[i] * width),
-                     fold_element(data, i * width), width, spare);
+            join_row(form, data->dtype, ndarray_at(result, ids[i] * width),
+                     ndarray_at(data, i * width), width, spare);
     }
     return spare && call_return(call, 0, result);
 }
@@ -111,7 +111,7 @@ static struct ndarray *average(struct op_call *call, struct ndarray *sums,
     struct ndarray *means = form < MEAN ? sums : fold_widen(call, sums);
     for (int64_t first = 0, end; means && form >= MEAN && first < segments->rows; first = end) {
         const int64_t width = row_width(means);
-        void *row = fold_element(means, segments->ids[first] * width);
+        void *row = ndarray_at(means, segments->ids[first] * width);
         end = segment_end(segments, first);
         if (form == MEAN)
             fold_divide(means->dtype, row, width, end - first);
@@ -140,8 +140,8 @@ static bool fold_sorted(struct op_call *call) {
     if (!spare)
         return false;
     for (int64_t i = 0; i < segments.rows; i++) {
-        void *total = fold_element(result, segments.ids[i] * width);
-        const void *row = fold_element(data, i * width);
+        void *total = ndarray_at(result, segments.ids[i] * width);
+        const void *row = ndarray_at(data, i * width);
         if (i && segments.ids[i] == segments.ids[i - 1])
             join_row(call->op->form, data->dtype, total, row, width, spare);
         else
@@ -167,8 +167,8 @@ static bool fold_picked(struct op_call *call) {
     const int64_t *picks = indexing_below(call, indices, data->dims[0]), width = row_width(data);
     struct ndarray *sums = picks ? new_rows(call, data, 1, count, neutral_of(call, data)) : NULL;
     for (int64_t i = 0; sums && i < segments.rows; i++)
-        indexing_combine(UPDATE_ADD, data->dtype, fold_element(sums, segments.ids[i] * width),
-                         fold_element(data, picks[i] * width), width);
+        indexing_combine(UPDATE_ADD, data->dtype, ndarray_at(sums, segments.ids[i] * width),
+                         ndarray_at(data, picks[i] * width), width);
     return call_return_as(call, 0, average(call, sums, &segments), call->inputs[0]->dtype);
 }
 
@@ -215,7 +215,7 @@ static struct ndarray *weigh_gradient(struct op_call *call, const int64_t *ids, 
     for (int64_t id = 0; id < sizes->size; id++) {
         const double weight = 1 / MAX(call->op->form == MEAN ? size[id] : sqrt(size[id]), 1);
         WITH_FLOAT(gradient->dtype, {
-            number *row = fold_element(gradient, id * width);
+            number *row = ndarray_at(gradient, id * width);
             for (int64_t i = 0; i < width; i++)
                 row[i] *= (number)weight;
         });
@@ -241,8 +241,8 @@ static bool differentiate_picked(struct op_call *call) {
         return false;
     const int64_t width = row_width(gradient);
     for (int64_t i = 0; i < indices->size; i++)
-        indexing_combine(UPDATE_ADD, result->dtype, fold_element(result, picks[i] * width),
-                         fold_element(gradient, ids[i] * width), width);
+        indexing_combine(UPDATE_ADD, result->dtype, ndarray_at(result, picks[i] * width),
+                         ndarray_at(gradient, ids[i] * width), width);
     return call_return_as(call, 0, result, call->inputs[0]->dtype);
 }
 

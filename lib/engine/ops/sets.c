@@ -77,14 +77,14 @@ static int64_t *find_slot(const struct row_set *set, const void *row) {
         return NULL;
     for (uint64_t place = hash_row(set, row);; place++) {
         int64_t *slot = &set->slots[place & set->mask];
-        if (*slot == ABSENT || are_equal(set, row, fold_element(set->keys, *slot * set->width)))
+        if (*slot == ABSENT || are_equal(set, row, ndarray_at(set->keys, *slot * set->width)))
             return slot;
     }
 }
 
 /* Gives the number of the first row that is equal to it. */
 static int64_t add_row(const struct row_set *set, int64_t row) {
-    int64_t *slot = find_slot(set, fold_element(set->keys, row * set->width));
+    int64_t *slot = find_slot(set, ndarray_at(set->keys, row * set->width));
     if (slot && *slot == ABSENT)
         *slot = row;
     return slot ? *slot : row;
@@ -100,8 +100,8 @@ static bool return_slices(struct op_call *call, int axis, const int64_t *places,
     const int64_t outer = result && result->size ? ndarray_span(input, 0, axis) : 0;
     for (int64_t slab = 0; slab < outer; slab++) {
         for (int64_t i = 0; i < count; i++)
-            copy_one_row(fold_element(result, (slab * count + i) * inner),
-                         fold_element(input, (slab * input->dims[axis] + places[i]) * inner),
+            copy_one_row(ndarray_at(result, (slab * count + i) * inner),
+                         ndarray_at(input, (slab * input->dims[axis] + places[i]) * inner),
                          inner * input->dtype->width);
     }
     return result;
@@ -161,7 +161,7 @@ bool sets_difference(struct op_call *call) {
     for (int64_t row = 0; row < y->size; row++)
         add_row(&set, row);
     for (int64_t row = 0; row < x->size; row++) {
-        const int64_t *slot = find_slot(&set, fold_element(keys, row));
+        const int64_t *slot = find_slot(&set, ndarray_at(keys, row));
         if (!slot || *slot == ABSENT)
             places[count++] = row;
     }

@@ -87,8 +87,8 @@ static struct ndarray *rank_rows(struct op_call *call, struct ranking job,
         return NULL;
     call_parallel(call, parts, rank_part, &job);
     for (int64_t i = 0; i < places->size; i++)
-        memcpy(fold_element(values, i),
-               fold_element(input, i / job.kept * job.length + job.places[i]), input->dtype->width);
+        memcpy(ndarray_at(values, i), ndarray_at(input, i / job.kept * job.length + job.places[i]),
+               input->dtype->width);
     return places;
 }
 
@@ -162,7 +162,7 @@ static bool test_top(struct op_call *call) {
     const struct ndarray *result = call_output(call, 0, DTYPE(BOOL), 1, scores->dims);
     for (int64_t i = 0; result && i < result->size; i++)
         ((bool *)result->data)[i] =
-            is_among_top(fold_element(scores, i * scores->dims[1]), scores->dims[1], targets[i], k);
+            is_among_top(ndarray_at(scores, i * scores->dims[1]), scores->dims[1], targets[i], k);
     return result;
 }
 
@@ -171,7 +171,7 @@ static bool test_top(struct op_call *call) {
 enum side { BEFORE_EQUALS, AFTER_EQUALS };
 
 #define BISECT                                                                           \
-    const number *row = fold_element(sorted, i / per_row * length);                      \
+    const number *row = ndarray_at(sorted, i / per_row * length);                        \
     const number value = ((const number *)values->data)[i];                              \
     for (int64_t left = length; left;) {                                                 \
         const int64_t half = left / 2;                                                   \

@@ -26,7 +26,7 @@ static bool to_dense(struct op_call *call) {
     if (!places || !sparse_check_order(call, places, list.count))
         return false;
     for (int64_t i = 0; i < list.count; i++)
-        copy_one_row(fold_element(dense, places[i]), fold_element(values, values->rank ? i : 0),
+        copy_one_row(ndarray_at(dense, places[i]), ndarray_at(values, values->rank ? i : 0),
                      values->dtype->width);
     return call_return(call, 0, dense);
 }
@@ -121,7 +121,7 @@ static bool concat(struct op_call *call) {
     for (size_t i = 0; i < pieces; i++) {
         if (!sparse_take(call, i, pieces, &piece) || !check_joinable(call, &whole, &piece, joined))
             return false;
-        memcpy(fold_element(whole.values, whole.indices.count), piece.values->data,
+        memcpy(ndarray_at(whole.values, whole.indices.count), piece.values->data,
                ndarray_bytes(piece.values));
         memcpy(next, piece.indices.items, (size_t)(piece.indices.count * rank) * sizeof *next);
         for (int64_t entry = 0; entry < piece.indices.count; entry++, next += rank)
@@ -265,9 +265,8 @@ static bool fill_rows(struct op_call *call, struct index_list list, int64_t rows
     for (int64_t entry = 0; entry < list.count; entry++) {
         const int64_t *index = index_at(list, entry), place = starts[*index]++;
         ((int64_t *)places->data)[entry] = place;
-        memcpy(fold_element(indices, place * list.rank), index, (size_t)list.rank * sizeof *index);
-        copy_one_row(fold_element(filled, place), fold_element(values, entry),
-                     values->dtype->width);
+        memcpy(ndarray_at(indices, place * list.rank), index, (size_t)list.rank * sizeof *index);
+        copy_one_row(ndarray_at(filled, place), ndarray_at(values, entry), values->dtype->width);
     }
     return call_return(call, 0, indices) && call_return(call, 1, filled);
 }
@@ -299,7 +298,7 @@ static bool fill_rows_gradient(struct op_call *call) {
     if (!sum)
         return false;
     for (int64_t i = 0; i < map->size; i++)
-        memset(fold_element(rest, places[i]), 0, rest->dtype->width);
+        memset(ndarray_at(rest, places[i]), 0, rest->dtype->width);
     fold_runs(FOLD_SUM, rest->dtype, sum->data, rest->data, 1, rest->size);
     return call_return(call, 0, call_gather(call, gradient, places, map->size)) &&
            call_return_as(call, 1, sum, gradient->dtype);

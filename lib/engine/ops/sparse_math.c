@@ -151,8 +151,8 @@ bool sparse_add_to_dense(struct op_call *call) {
     const int64_t *places = sparse_places(call, sparse.indices, sparse.shape.dims);
     struct ndarray *sum = places ? call_writable(call, call->inputs[3]) : NULL;
     for (int64_t entry = 0; sum && entry < sparse.indices.count; entry++)
-        indexing_combine(UPDATE_ADD, sum->dtype, fold_element(sum, places[entry]),
-                         fold_element(sparse.values, entry), 1);
+        indexing_combine(UPDATE_ADD, sum->dtype, ndarray_at(sum, places[entry]),
+                         ndarray_at(sparse.values, entry), 1);
     return call_return(call, 0, sum);
 }
 
@@ -192,8 +192,8 @@ bool sparse_times_dense(struct op_call *call) {
         call_zeros(call, dense->dtype, 2, (int64_t[]){sparse.shape.dims[is_adjoint], columns});
     for (int64_t entry = 0; product && entry < sparse.indices.count; entry++) {
         const int64_t *index = index_at(sparse.indices, entry);
-        add_multiple(dense->dtype, fold_element(product, index[is_adjoint] * columns),
-                     fold_element(values, entry), fold_element(dense, index[!is_adjoint] * columns),
+        add_multiple(dense->dtype, ndarray_at(product, index[is_adjoint] * columns),
+                     ndarray_at(values, entry), ndarray_at(dense, index[!is_adjoint] * columns),
                      columns);
     }
     return call_return_as(call, 0, product, sparse.values->dtype);
@@ -238,7 +238,7 @@ bool sparse_softmax(struct op_call *call) {
     struct ndarray *values = sorted_values(call, &sparse, order);
     for (int64_t first = 0, end; values && first < values->size; first = end) {
         end = end_of_run(sparse.indices, order, first, sparse.shape.rank - 1);
-        softmax_of_run(values->dtype, fold_element(values, first), end - first);
+        softmax_of_run(values->dtype, ndarray_at(values, first), end - first);
     }
     return call_return_as(call, 0, values, sparse.values->dtype);
 }
@@ -288,8 +288,8 @@ bool sparse_reduce(struct op_call *call) {
         return false;
     for (int64_t first = 0, end; first < list.count; first = end) {
         end = end_of_run(list, order, first, list.rank);
-        fold_runs((enum fold)call->op->form, folds->dtype, fold_element(folds, count),
-                  fold_element(values, first), 1, end - first);
+        fold_runs((enum fold)call->op->form, folds->dtype, ndarray_at(folds, count),
+                  ndarray_at(values, first), 1, end - first);
         leaders[count++] = order[first];
     }
     folds = call_cast(call, call_view(call, folds, 0, 1, &count), sparse.values->dtype);
@@ -300,7 +300,7 @@ bool sparse_reduce(struct op_call *call) {
         folds ? call_zeros(call, folds->dtype, list.rank, sparse.shape.dims) : NULL;
     const int64_t *places = dense ? sparse_places(call, list, dense->dims) : NULL;
     for (int64_t i = 0; places && i < count; i++)
-        copy_one_row(fold_element(dense, places[leaders[i]]), fold_element(folds, i),
+        copy_one_row(ndarray_at(dense, places[leaders[i]]), ndarray_at(folds, i),
                      dense->dtype->width);
     return places && call_return(call, 0, dense);
 }

@@ -1,7 +1,6 @@
 #include "engine/ops/sparse_sets.h"
 
 #include "engine/ops/draft.h"
-#include "engine/ops/fold.h"
 #include "engine/ops/sparse_tensor.h"
 
 enum { IN_A = 1, IN_B = 2 };
@@ -68,7 +67,7 @@ static bool add_operand(struct op_call *call, size_t input, bool is_sparse, unsi
     for (int64_t i = 0; i < values->size; i++)
         members->items[members->count++] = (struct member){
             (places ? places[i] : i) / operand.shape.dims[rank], numbers ? numbers[i] : 0,
-            is_text ? chars_at(values, i) : (struct chars){"", 0}, fold_element(values, i), side};
+            is_text ? chars_at(values, i) : (struct chars){"", 0}, ndarray_at(values, i), side};
     return true;
 }
 
@@ -100,12 +99,12 @@ static bool return_members(struct op_call *call, struct members *members) {
     shape->dims[last] = 0;
     for (int64_t i = 0, column = 0; i < members->count; i++) {
         const struct member *member = &members->items[i];
-        int64_t *index = fold_element(call->outputs[0], i * shape->rank), rest = member->set;
+        int64_t *index = ndarray_at(call->outputs[0], i * shape->rank), rest = member->set;
         index[last] = column = i && member[-1].set == member->set ? column + 1 : 0;
         shape->dims[last] = MAX(shape->dims[last], column + 1);
         for (int axis = last; axis--; rest /= shape->dims[axis])
             index[axis] = rest % shape->dims[axis];
-        memcpy(fold_element(call->outputs[1], i), member->element, members->dtype->width);
+        memcpy(ndarray_at(call->outputs[1], i), member->element, members->dtype->width);
     }
     return sparse_return_shape(call, 2, shape);
 }

@@ -81,10 +81,6 @@ static bool shape_of_values(struct op_call *call, const struct table *table,
     return true;
 }
 
-static const void *element_at(const struct ndarray *array, int64_t index) {
-    return (const char *)array->data + index * array->dtype->width;
-}
-
 static bool find(struct op_call *call) {
     const struct table *table = open_table(call);
     const struct ndarray *keys = call->inputs[1], *fallback = call->inputs[2];
@@ -102,9 +98,9 @@ static bool find(struct op_call *call) {
     const int64_t step = is_by_key && table->form & IS_MUTABLE ? table->value_size : 0;
     const size_t bytes = table->entries.value_bytes;
     for (int64_t i = 0; found && i < keys->size; i++) {
-        const void *value = dictionary_get(&table->entries, element_at(keys, i));
+        const void *value = dictionary_get(&table->entries, ndarray_at(keys, i));
         memcpy((char *)found->data + (size_t)i * bytes,
-               value ? value : element_at(fallback, i * step), bytes);
+               value ? value : ndarray_at(fallback, i * step), bytes);
     }
     return found != NULL;
 }
@@ -131,7 +127,7 @@ static bool check_pairs(struct op_call *call, const struct table *table) {
 static bool put_pairs(struct op_call *call, struct table *table) {
     const struct ndarray *keys = call->inputs[1], *values = call->inputs[2];
     for (int64_t i = 0; i < keys->size; i++) {
-        if (!put(call, table, element_at(keys, i), element_at(values, i * table->value_size)))
+        if (!put(call, table, ndarray_at(keys, i), ndarray_at(values, i * table->value_size)))
             return false;
     }
     return true;
@@ -169,7 +165,7 @@ static bool remove_keys(struct op_call *call) {
         !check_dtype(call, keys, table->entries.key_dtype, "keys"))
         return false;
     for (int64_t i = 0; i < keys->size; i++)
-        dictionary_remove(&table->entries, element_at(keys, i));
+        dictionary_remove(&table->entries, ndarray_at(keys, i));
     return true;
 }
 
