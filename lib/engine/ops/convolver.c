@@ -120,9 +120,9 @@ bool convolver_run(struct op_call *call, struct convolver *convolver) {
     if (!division.sums)
         return false;
     call_parallel(call, parts, run_part, &division);
-    WITH_REAL(convolver->dtype, {
-        real *total = (real *)convolver->filter;
-        const real *sum = (const real *)division.sums;
+    WITH_FLOAT(convolver->dtype, {
+        number *total = (number *)convolver->filter;
+        const number *sum = (const number *)division.sums;
         for (; sums--; sum += filter_size) {
             for (int64_t i = 0; i < filter_size; i++)
                 total[i] += sum[i];

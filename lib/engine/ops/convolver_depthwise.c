@@ -7,10 +7,10 @@ static inline __attribute__((always_inline)) void multiply_tap(const struct conv
                                                                void *filter, void *output) {
     const int64_t channels = convolver->groups;
     const enum convolver_goal goal = convolver->goal;
-    WITH_REAL(convolver->dtype, {
-        real *restrict sum = goal == FIND_OUTPUT ? output : goal == FIND_INPUT ? input : filter;
-        const real *a = goal == FIND_INPUT ? filter : input;
-        const real *b = goal == FIND_OUTPUT ? filter : output;
+    WITH_FLOAT(convolver->dtype, {
+        number *restrict sum = goal == FIND_OUTPUT ? output : goal == FIND_INPUT ? input : filter;
+        const number *a = goal == FIND_INPUT ? filter : input;
+        const number *b = goal == FIND_OUTPUT ? filter : output;
         for (int64_t c = 0; goal == FIND_INPUT && c < channels; c++) {
             for (int64_t i = 0; i < copies; i++)
                 sum[c] += a[c * copies + i] * b[c * copies + i];

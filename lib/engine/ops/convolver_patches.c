@@ -50,11 +50,11 @@ VECTORIZED static void scatter(const struct convolver *convolver, int64_t group,
         const int64_t patch = (at.pixel - first) * convolver_patch_size(convolver);
         EACH_TAP_ROW(&at, z, y) {
             const struct runs runs = runs_of_row(convolver, &at, group, z, y);
-            WITH_REAL(convolver->dtype, {
+            WITH_FLOAT(convolver->dtype, {
                 for (int64_t i = 0; i < runs.count; i++) {
-                    real *restrict to =
-                        (real *)convolver->input + runs.in_input + i * runs.input_step;
-                    const real *from = (const real *)patches + patch + runs.in_patch;
+                    number *restrict to =
+                        (number *)convolver->input + runs.in_input + i * runs.input_step;
+                    const number *from = (const number *)patches + patch + runs.in_patch;
                     for (int64_t j = 0; j < runs.size; j++)
                         to[j] += from[i * runs.size + j];
                 }

@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "engine/ops/numbers.h"
 #include "engine/ops/variant.h"
 
 static bool fill(struct op_call *call) {
@@ -49,9 +50,7 @@ static bool range_of_integers(struct op_call *call) {
         return false;
     if (!step || (step > 0 ? start > limit : start < limit))
         return refuse_range(call);
-    const uint64_t distance = (uint64_t)(step > 0 ? limit - start : start - limit);
-    const uint64_t steps = distance ? (distance - 1) / (uint64_t)(step > 0 ? step : -step) + 1 : 0;
-    const int64_t count = (int64_t)MIN(steps, INT64_MAX);
+    const int64_t count = count_steps(start, limit, step);
     const bool is_int32 = ndarray_is(call->inputs[0], DT_INT32);
     struct ndarray *result = call_array(call, is_int32 ? DTYPE(INT32) : DTYPE(INT64), 1, &count);
     for (int64_t i = 0; result && i < count; i++) {
@@ -65,12 +64,9 @@ static bool range_of_integers(struct op_call *call) {
 
 /* The nearest number of a float dtype. */
 static double rounded(const struct dtype *dtype, double value) {
-    uint16_t narrow;
-    if (dtype->width > sizeof narrow)
-        return dtype->number == DT_FLOAT32 ? (float)value : value;
-    convert_elements(dtype, &narrow, DTYPE(FLOAT64), &value, 1);
-    convert_elements(DTYPE(FLOAT64), &value, dtype, &narrow, 1);
-    return value;
+    if (dtype->width == sizeof(uint16_t))
+        return nearest_narrow(dtype, value);
+    return dtype->number == DT_FLOAT32 ? (float)value : value;
 }
 
 /* TensorFlow fuses the product and the sum, but for the dtypes of 16 bits. */

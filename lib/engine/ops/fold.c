@@ -1,7 +1,6 @@
 #include "engine/ops/fold.h"
 
 #include <complex.h>
-#include <float.h>
 #include <math.h>
 
 enum {
@@ -26,10 +25,7 @@ struct ndarray *fold_widen(struct op_call *call, struct ndarray *array) {
 
 struct ndarray *fold_limit(struct op_call *call, const struct dtype *dtype, bool is_greatest) {
     if (dtype->class == CLASS_FLOAT) {
-        const double greatest = dtype->number == DT_FLOAT16    ? 0x1.ffcp15
-                                : dtype->number == DT_BFLOAT16 ? 0x1.fep127
-                                : dtype->number == DT_FLOAT32  ? FLT_MAX
-                                                               : DBL_MAX;
+        const double greatest = greatest_float(dtype);
         return fold_widen(call, call_from_real(call, dtype, is_greatest ? greatest : -greatest));
     }
     const int64_t greatest =

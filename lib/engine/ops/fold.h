@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "engine/call.h"
+#include "engine/ops/numbers.h"
 
 enum fold { FOLD_SUM, FOLD_SQUARES, FOLD_PRODUCT, FOLD_MAX, FOLD_MIN };
 
@@ -13,29 +13,6 @@ enum { FOLD_PART_SIZE = 1 << 16 };
 
 /* The array in a working dtype: float32, float64, int64, uint64 or complex128. */
 struct ndarray *fold_widen(struct op_call *call, struct ndarray *array);
-
-/* These run the statements with `number` as the C type of a working dtype. */
-#define WITH_NUMBER(type, ...) \
-    {                          \
-        typedef type number;   \
-        __VA_ARGS__            \
-    }
-#define WITH_FLOAT(dtype, ...)               \
-    do {                                     \
-        if ((dtype)->number == DT_FLOAT32)   \
-            WITH_NUMBER(float, __VA_ARGS__)  \
-        else                                 \
-            WITH_NUMBER(double, __VA_ARGS__) \
-    } while (0)
-#define WITH_REAL(dtype, ...)                  \
-    do {                                       \
-        if ((dtype)->number == DT_INT64)       \
-            WITH_NUMBER(int64_t, __VA_ARGS__)  \
-        else if ((dtype)->number == DT_UINT64) \
-            WITH_NUMBER(uint64_t, __VA_ARGS__) \
-        else                                   \
-            WITH_FLOAT(dtype, __VA_ARGS__);    \
-    } while (0)
 
 /* The least or greatest finite value of a real dtype, as a scalar of its working dtype. */
 struct ndarray *fold_limit(struct op_call *call, const struct dtype *dtype, bool is_greatest);

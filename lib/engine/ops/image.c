@@ -82,12 +82,12 @@ static bool recolour(struct op_call *call) {
     struct ndarray *images =
         call_writable(call, call_cast(call, given, sliding_dtype(given->dtype)));
     for (int64_t i = 0; images && i < images->size; i += 3) {
-        WITH_REAL(images->dtype, {
-            real *channels = (real *)images->data + i;
+        WITH_FLOAT(images->dtype, {
+            number *channels = (number *)images->data + i;
             double pixel[] = {channels[0], channels[1], channels[2]};
             recolour_pixel((enum recolouring)call->op->form, amount, pixel);
             for (int c = 0; c < 3; c++)
-                channels[c] = (real)pixel[c];
+                channels[c] = (number)pixel[c];
         });
     }
     return call_return_as(call, 0, images, given->dtype);

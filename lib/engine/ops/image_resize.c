@@ -236,11 +236,12 @@ VECTORIZED static void weigh_line(const struct pass *pass, void *original, void 
     for (int64_t i = 0; i < resampler->out; i++) {
         const int64_t *sources = resampler->sources + i * resampler->span;
         for (int64_t k = 0; k < resampler->span && sources[k] != UNKNOWN; k++) {
-            WITH_REAL(pass->dtype, {
-                real *a = (real *)original + sources[k] * inner, *b = (real *)resized + i * inner;
-                real *restrict sum = pass->is_backward ? a : b;
-                const real *term = pass->is_backward ? b : a;
-                const real weight = resampler->weights[i * resampler->span + k];
+            WITH_FLOAT(pass->dtype, {
+                number *a = (number *)original + sources[k] * inner,
+                       *b = (number *)resized + i * inner;
+                number *restrict sum = pass->is_backward ? a : b;
+                const number *term = pass->is_backward ? b : a;
+                const number weight = resampler->weights[i * resampler->span + k];
                 for (int64_t j = 0; j < inner; j++)
                     sum[j] += weight * term[j];
             });

@@ -237,15 +237,15 @@ static const void *pixel_at(const struct projection *projection, int64_t image, 
 static inline void blend(const struct projection *projection, int64_t image, float y, float x,
                          void *result) {
     const float top = floorf(y), left = floorf(x), bottom = top + 1, right = left + 1;
-    WITH_REAL(projection->images->dtype, {
-        const real *a = pixel_at(projection, image, top, left);
-        const real *b = pixel_at(projection, image, top, right);
-        const real *c = pixel_at(projection, image, bottom, left);
-        const real *d = pixel_at(projection, image, bottom, right);
+    WITH_FLOAT(projection->images->dtype, {
+        const number *a = pixel_at(projection, image, top, left);
+        const number *b = pixel_at(projection, image, top, right);
+        const number *c = pixel_at(projection, image, bottom, left);
+        const number *d = pixel_at(projection, image, bottom, right);
         for (int64_t i = 0; i < projection->images->dims[3]; i++) {
             const float upper = fmaf(right - x, (float)a[i], (x - left) * (float)b[i]);
             const float lower = fmaf(right - x, (float)c[i], (x - left) * (float)d[i]);
-            ((real *)result)[i] = fmaf(bottom - y, upper, (y - top) * lower);
+            ((number *)result)[i] = fmaf(bottom - y, upper, (y - top) * lower);
         }
     });
 }

@@ -7,7 +7,7 @@
 enum { LANES = 16 };
 
 /* Runs the statements with `number` as the dtype's type. */
-#define WITH_NUMBER(dtype, ...)        \
+#define WITH_INEXACT(dtype, ...)       \
     switch ((dtype)->number) {         \
     case DT_FLOAT32: {                 \
         typedef float number;          \
@@ -43,13 +43,13 @@ struct sheet sheet_of(const struct ndarray *stack, int64_t number) {
 double complex sheet_get(struct sheet sheet, int64_t row, int64_t column) {
     const int64_t at = row * sheet.columns + column;
     double complex value;
-    WITH_NUMBER(sheet.dtype, { value = (double complex)((const number *)sheet.data)[at]; })
+    WITH_INEXACT(sheet.dtype, { value = (double complex)((const number *)sheet.data)[at]; })
     return value;
 }
 
 void sheet_set(struct sheet sheet, int64_t row, int64_t column, double complex value) {
     const int64_t at = row * sheet.columns + column;
-    WITH_NUMBER(sheet.dtype, { ((number *)sheet.data)[at] = (number)value; })
+    WITH_INEXACT(sheet.dtype, { ((number *)sheet.data)[at] = (number)value; })
 }
 
 void sheet_set_identity(struct sheet sheet) {
@@ -70,7 +70,7 @@ void sheet_swap_rows(struct sheet sheet, int64_t a, int64_t b) {
 
 VECTORIZED double complex strip_dot(struct strip a, struct strip b) {
     double complex result;
-    WITH_NUMBER(a.dtype, {
+    WITH_INEXACT(a.dtype, {
         const number *x = a.data, *y = b.data;
         number sums[LANES] = {0}, sum = 0;
         int64_t i = 0;
@@ -88,14 +88,14 @@ VECTORIZED double complex strip_dot(struct strip a, struct strip b) {
 }
 
 VECTORIZED void strip_subtract(struct strip target, double complex factor, struct strip source) {
-    WITH_NUMBER(target.dtype, {
+    WITH_INEXACT(target.dtype, {
         for (int64_t i = 0; i < target.length; i++)
             ((number *)target.data)[i] -= (number)factor * ((const number *)source.data)[i];
     })
 }
 
 void strip_divide(struct strip strip, double complex divisor) {
-    WITH_NUMBER(strip.dtype, {
+    WITH_INEXACT(strip.dtype, {
         for (int64_t i = 0; i < strip.length; i++)
             ((number *)strip.data)[i] /= (number)divisor;
     })

@@ -2,6 +2,7 @@
 #include "engine/ops/matmul.h"
 
 #include "engine/gemm.h"
+#include "engine/ops/numbers.h"
 #include "engine/strided.h"
 
 /* Each band of a product packs one factor anew, so narrower ones would slow a single thread. */
@@ -93,10 +94,6 @@ static void multiply_part(void *context, int64_t part, unsigned thread) {
             (char *)whole->product + ((i * whole->rows + row) * gemm.stride + column) * width;
         (gemm.dtype == DT_INT64 ? multiply_integers : gemm_run)(&gemm);
     }
-}
-
-static int64_t divide_up(int64_t a, int64_t b) {
-    return (a + b - 1) / b;
 }
 
 static void multiply_all(struct op_call *call, struct products *all) {

@@ -6,6 +6,8 @@
 
 #include <tgmath.h>
 
+#include "engine/ops/numbers.h"
+
 #define EACH_OF(type, ...)                                      \
     do {                                                        \
         typedef type number;                                    \
@@ -34,15 +36,8 @@
     else                                         \
         EACH_REAL(__VA_ARGS__)
 
-static double round_to(const struct dtype *dtype, double value) {
-    uint16_t half;
-    convert_elements(dtype, &half, DTYPE(FLOAT64), &value, 1);
-    convert_elements(DTYPE(FLOAT64), &value, dtype, &half, 1);
-    return value;
-}
-
 static inline double as_stored(const struct dtype *dtype, double value) {
-    return dtype->width == sizeof(uint16_t) ? round_to(dtype, value) : value;
+    return dtype->width == sizeof(uint16_t) ? nearest_narrow(dtype, value) : value;
 }
 
 /* Squares and their means overflow and vanish in 16 bits, which is where such training fails. */

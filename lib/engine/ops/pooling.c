@@ -38,12 +38,12 @@ struct pooling {
 /* As in TensorFlow, a NaN is passed over. */
 VECTORIZED static void take_largest(const struct pooling *pooling, const struct cover *cover) {
     const int64_t channels = pooling->sliding.channels;
-    WITH_REAL(pooling->dtype, {
-        real *restrict best = (real *)pooling->result + cover->target;
+    WITH_FLOAT(pooling->dtype, {
+        number *restrict best = (number *)pooling->result + cover->target;
         for (int64_t c = 0; c < channels; c++)
-            best[c] = (real)pooling->lowest;
+            best[c] = (number)pooling->lowest;
         for (int64_t i = 0; i < cover->count; i++) {
-            const real *x = (const real *)pooling->input + cover->sources[i];
+            const number *x = (const number *)pooling->input + cover->sources[i];
             for (int64_t c = 0; c < channels; c++)
                 best[c] = x[c] > best[c] ? x[c] : best[c];
         }
@@ -52,26 +52,26 @@ VECTORIZED static void take_largest(const struct pooling *pooling, const struct 
 
 VECTORIZED static void take_mean(const struct pooling *pooling, const struct cover *cover) {
     const int64_t channels = pooling->sliding.channels;
-    WITH_REAL(pooling->dtype, {
-        real *restrict sum = (real *)pooling->result + cover->target;
+    WITH_FLOAT(pooling->dtype, {
+        number *restrict sum = (number *)pooling->result + cover->target;
         memset(sum, 0, (size_t)channels * sizeof *sum);
         for (int64_t i = 0; i < cover->count; i++) {
-            const real *x = (const real *)pooling->input + cover->sources[i];
+            const number *x = (const number *)pooling->input + cover->sources[i];
             for (int64_t c = 0; c < channels; c++)
                 sum[c] += x[c];
         }
         for (int64_t c = 0; c < channels; c++)
-            sum[c] /= (real)cover->count;
+            sum[c] /= (number)cover->count;
     });
 }
 
 VECTORIZED static void spread_evenly(const struct pooling *pooling, const struct cover *cover) {
     const int64_t channels = pooling->sliding.channels;
-    WITH_REAL(pooling->dtype, {
-        const real *gradient = (const real *)pooling->gradient + cover->target;
-        const real share = 1 / (real)cover->count;
+    WITH_FLOAT(pooling->dtype, {
+        const number *gradient = (const number *)pooling->gradient + cover->target;
+        const number share = 1 / (number)cover->count;
         for (int64_t i = 0; i < cover->count; i++) {
-            real *restrict sum = (real *)pooling->result + cover->sources[i];
+            number *restrict sum = (number *)pooling->result + cover->sources[i];
             for (int64_t c = 0; c < channels; c++)
                 sum[c] += gradient[c] * share;
         }
@@ -83,12 +83,12 @@ VECTORIZED static void choose(const struct pooling *pooling, const struct cover 
     const int64_t channels = pooling->sliding.channels;
     int32_t *restrict choices = cover->choices;
     memset(choices, 0, (size_t)channels * sizeof *choices);
-    WITH_REAL(pooling->dtype, {
-        real *restrict best = cover->best;
-        memcpy(best, (const real *)pooling->input + cover->sources[0],
+    WITH_FLOAT(pooling->dtype, {
+        number *restrict best = cover->best;
+        memcpy(best, (const number *)pooling->input + cover->sources[0],
                (size_t)channels * sizeof *best);
         for (int32_t i = 1; i < cover->count; i++) {
-            const real *x = (const real *)pooling->input + cover->sources[i];
+            const number *x = (const number *)pooling->input + cover->sources[i];
             for (int64_t c = 0; c < channels; c++) {
                 choices[c] = x[c] > best[c] ? i : choices[c];
                 best[c] = x[c] > best[c] ? x[c] : best[c];
@@ -108,22 +108,22 @@ static void take_chosen(const struct pooling *pooling, const struct cover *cover
 
 static void spread_to_chosen(const struct pooling *pooling, const struct cover *cover) {
     choose(pooling, cover);
-    WITH_REAL(pooling->dtype, {
-        const real *gradient = (const real *)pooling->gradient + cover->target;
+    WITH_FLOAT(pooling->dtype, {
+        const number *gradient = (const number *)pooling->gradient + cover->target;
         for (int64_t c = 0; c < pooling->sliding.channels; c++)
-            ((real *)pooling->result)[cover->sources[cover->choices[c]] + c] += gradient[c];
+            ((number *)pooling->result)[cover->sources[cover->choices[c]] + c] += gradient[c];
     });
 }
 
 /* In volumes, TensorFlow gives the whole gradient to all that are about as large as the output. */
 VECTORIZED static void spread_to_ties(const struct pooling *pooling, const struct cover *cover) {
     const int64_t channels = pooling->sliding.channels;
-    WITH_REAL(pooling->dtype, {
-        const real *gradient = (const real *)pooling->gradient + cover->target;
-        const real *best = (const real *)pooling->output + cover->target, margin = (real)1e-5;
+    WITH_FLOAT(pooling->dtype, {
+        const number *gradient = (const number *)pooling->gradient + cover->target;
+        const number *best = (const number *)pooling->output + cover->target, margin = (number)1e-5;
         for (int64_t i = 0; i < cover->count; i++) {
-            const real *x = (const real *)pooling->input + cover->sources[i];
-            real *restrict sum = (real *)pooling->result + cover->sources[i];
+            const number *x = (const number *)pooling->input + cover->sources[i];
+            number *restrict sum = (number *)pooling->result + cover->sources[i];
             for (int64_t c = 0; c < channels; c++)
                 sum[c] += x[c] - best[c] < margin && best[c] - x[c] < margin ? gradient[c] : 0;
         }
@@ -132,10 +132,10 @@ VECTORIZED static void spread_to_ties(const struct pooling *pooling, const struc
 
 /* The gradient is of the input's shape here. It is read where the input first equals the output. */
 static void take_matching(const struct pooling *pooling, const struct cover *cover) {
-    WITH_REAL(pooling->dtype, {
-        const real *x = pooling->input, *gradient = pooling->gradient;
-        const real *best = (const real *)pooling->output + cover->target;
-        real *result = (real *)pooling->result + cover->target;
+    WITH_FLOAT(pooling->dtype, {
+        const number *x = pooling->input, *gradient = pooling->gradient;
+        const number *best = (const number *)pooling->output + cover->target;
+        number *result = (number *)pooling->result + cover->target;
         for (int64_t c = 0; c < pooling->sliding.channels; c++) {
             int64_t i = 0;
             while (i < cover->count && x[cover->sources[i] + c] != best[c])
@@ -359,8 +359,8 @@ static bool spread_to_places(struct op_call *call) {
         const int64_t first = counts_batch ? 0 : i / pooled * image;
         if (places[i] < 0 || places[i] >= (counts_batch ? input->size : image))
             return REFUSE(call, "the index %" PRId64 " is out of range", places[i]);
-        WITH_REAL(pooling.dtype, {
-            ((real *)result->data)[first + places[i]] += ((const real *)pooling.gradient)[i];
+        WITH_FLOAT(pooling.dtype, {
+            ((number *)result->data)[first + places[i]] += ((const number *)pooling.gradient)[i];
         });
     }
     return call_return_as(call, 0, result, input->dtype);

@@ -109,14 +109,9 @@ bool ragged_gather(struct op_call *call) {
 /* A range that leads away from its limit is empty. One with too many steps is INT64_MAX long. */
 static int64_t range_length(const struct dtype *dtype, const void *starts, const void *limits,
                             const void *steps) {
-    if (dtype == DTYPE(INT64)) {
-        const int64_t start = *(const int64_t *)starts, limit = *(const int64_t *)limits;
-        const int64_t step = *(const int64_t *)steps;
-        if (step > 0 ? start >= limit : start <= limit)
-            return 0;
-        const uint64_t distance = (uint64_t)(step > 0 ? limit - start : start - limit);
-        return (int64_t)MIN((distance - 1) / (uint64_t)(step > 0 ? step : -step) + 1, INT64_MAX);
-    }
+    if (dtype == DTYPE(INT64))
+        return count_steps(*(const int64_t *)starts, *(const int64_t *)limits,
+                           *(const int64_t *)steps);
     double length;
     WITH_FLOAT(dtype, length = (*(const number *)limits - *(const number *)starts) /
                                *(const number *)steps;);

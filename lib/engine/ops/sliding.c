@@ -1,6 +1,5 @@
 #include "engine/ops/sliding.h"
 
-#include <float.h>
 #include <math.h>
 
 #include "engine/strided.h"
@@ -139,13 +138,9 @@ struct ndarray *sliding_widen(struct op_call *call, struct ndarray *array) {
 }
 
 double sliding_lowest(const struct dtype *dtype) {
-    switch (dtype->number) {
-    case DT_FLOAT16: return -0x1.ffcp15;
-    case DT_BFLOAT16: return -0x1.fep127;
-    case DT_FLOAT32: return -FLT_MAX;
-    case DT_FLOAT64: return -DBL_MAX;
-    default: return dtype->class == CLASS_SIGNED ? -ldexp(1, 8 * dtype->width - 1) : 0;
-    }
+    if (dtype->class == CLASS_FLOAT)
+        return -greatest_float(dtype);
+    return dtype->class == CLASS_SIGNED ? -ldexp(1, 8 * dtype->width - 1) : 0;
 }
 
 static void lay_out(const struct sliding *sliding, const int64_t *spatial, int64_t channels,

@@ -1,7 +1,7 @@
 /* A window that slides over a batch of images or volumes: what convolution and pooling share. */
 #pragma once
 
-#include "engine/call.h"
+#include "engine/ops/numbers.h"
 
 /* Every image is taken for a volume; the axes that it lacks come first and have an extent of 1. */
 enum { DEPTH_AXIS, HEIGHT_AXIS, WIDTH_AXIS, SPATIAL_AXES };
@@ -47,18 +47,6 @@ struct ndarray *sliding_widen(struct op_call *call, struct ndarray *array);
 /* The dtype's least finite value, which is TensorFlow's largest of nothing. */
 double sliding_lowest(const struct dtype *dtype);
 
-/* Runs the statements with `real` as that dtype. */
-#define WITH_REAL(dtype, ...)                \
-    do {                                     \
-        if ((dtype)->number == DT_FLOAT32) { \
-            typedef float real;              \
-            __VA_ARGS__                      \
-        } else {                             \
-            typedef double real;             \
-            __VA_ARGS__                      \
-        }                                    \
-    } while (0)
-
 /* A new array with the channels last. `spatial` is the sliding's `in` or `out`. */
 struct ndarray *sliding_array(struct op_call *call, const struct sliding *sliding,
                               const struct dtype *dtype, const int64_t *spatial, int64_t channels);
@@ -73,10 +61,6 @@ struct ndarray *sliding_export(struct op_call *call, const struct sliding *slidi
 
 static inline int64_t volume_of(const int64_t spatial[SPATIAL_AXES]) {
     return spatial[DEPTH_AXIS] * spatial[HEIGHT_AXIS] * spatial[WIDTH_AXIS];
-}
-
-static inline int64_t divide_up(int64_t dividend, int64_t divisor) {
-    return (dividend + divisor - 1) / divisor;
 }
 
 /* The window at one pixel of the output. Pixels are numbered through the whole batch. */
