@@ -1,5 +1,6 @@
 /* Ops that put the elements of a tensor in another order. */
 #include "engine/ops/filling.h"
+#include "engine/ops/matmul.h"
 
 static struct ndarray *transposed(struct op_call *call) {
     struct ndarray *array = call->inputs[0];
@@ -23,16 +24,7 @@ static bool transpose(struct op_call *call) {
 }
 
 static bool conjugate_transpose(struct op_call *call) {
-    struct ndarray *result = transposed(call);
-    if (result && result->dtype->class == CLASS_COMPLEX)
-        result = call_writable(call, result);
-    for (int64_t i = 0; result && result->dtype->class == CLASS_COMPLEX && i < result->size; i++) {
-        if (ndarray_is(result, DT_COMPLEX64))
-            ((float *)result->data)[2 * i + 1] = -((float *)result->data)[2 * i + 1];
-        else
-            ((double *)result->data)[2 * i + 1] = -((double *)result->data)[2 * i + 1];
-    }
-    return call_return(call, 0, result);
+    return call_return(call, 0, matmul_conjugate(call, transposed(call)));
 }
 
 static bool reverse(struct op_call *call, const uint8_t *is_reversed) {

@@ -17,7 +17,7 @@ const struct dtype *matmul_dtype(const struct dtype *dtype) {
 struct ndarray *matmul_conjugate(struct op_call *call, struct ndarray *array) {
     if (!array || array->dtype->class != CLASS_COMPLEX)
         return array;
-    struct ndarray *result = call_duplicate(call, array);
+    struct ndarray *result = call_writable(call, array);
     for (int64_t i = 1; result && i < 2 * result->size; i += 2) {
         if (ndarray_is(result, DT_COMPLEX64))
             ((float *)result->data)[i] *= -1;

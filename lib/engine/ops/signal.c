@@ -2,6 +2,7 @@
 #include <complex.h>
 #include <math.h>
 
+#include "engine/ops/elementwise_math.h"
 #include "engine/strided.h"
 
 #define HALF_TURN 3.141592653589793
@@ -21,12 +22,6 @@ struct transform {
     double complex *chirp, *filter; /* only for a convolution; the latter is transformed */
     double complex *buffers;        /* `size` for each thread */
 };
-
-/* Without C's costly rescue of infinities. */
-static inline double complex times(double complex a, double complex b) {
-    return __builtin_complex(creal(a) * creal(b) - cimag(a) * cimag(b),
-                             creal(a) * cimag(b) + cimag(a) * creal(b));
-}
 
 /* exp(-i pi numerator / denominator), exact on the axes, for up to a whole turn. */
 static double complex root_of_unity(int64_t numerator, int64_t denominator) {
@@ -60,7 +55,7 @@ static void transform_buffer(const struct transform *transform, double complex *
             double complex *high = low + width;
             for (int64_t i = 0; i < width; i++) {
                 const double complex turned =
-                    i ? times(high[i], transform->roots[width + i]) : *high;
+                    i ? plain_product(high[i], transform->roots[width + i]) : *high;
                 high[i] = low[i] - turned;
                 low[i] += turned;
             }
@@ -70,13 +65,13 @@ static void transform_buffer(const struct transform *transform, double complex *
 
 static void convolve_buffer(const struct transform *transform, double complex *values) {
     for (int64_t i = 0; i < transform->size; i++)
-        values[i] = i < transform->length ? times(values[i], transform->chirp[i]) : 0;
+        values[i] = i < transform->length ? plain_product(values[i], transform->chirp[i]) : 0;
     transform_buffer(transform, values);
     for (int64_t i = 0; i < transform->size; i++)
-        values[i] = conj(times(values[i], transform->filter[i]));
+        values[i] = conj(plain_product(values[i], transform->filter[i]));
     transform_buffer(transform, values);
     for (int64_t i = 0; i < transform->length; i++)
-        values[i] = times(conj(values[i]), transform->chirp[i]) / (double)transform->size;
+        values[i] = plain_product(conj(values[i]), transform->chirp[i]) / (double)transform->size;
 }
 
 /* The inverse is the conjugate of the transform of the conjugate, scaled. */
