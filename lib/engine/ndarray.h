@@ -35,6 +35,10 @@ static inline const char *cell_bytes(struct cell cell) {
     return cell.object ? (const char *)(cell.object + 1) : "";
 }
 
+static inline bool same_string(struct cell a, struct cell b) {
+    return a.size == b.size && !memcmp(cell_bytes(a), cell_bytes(b), a.size);
+}
+
 extern const struct object_type string_type;
 
 /* A shape in the making. */

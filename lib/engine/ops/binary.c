@@ -2,6 +2,7 @@
 #include "engine/ops/binary.h"
 
 #include "engine/ops/binary_loops.h"
+#include "engine/ops/draft.h"
 #include "engine/ops/elementwise_special.h"
 #include "engine/ops/fake_quant.h"
 #include "engine/ops/variant.h"
@@ -29,13 +30,9 @@ static bool join_strings(struct op_call *call) {
     struct ndarray *joined =
         heads && tails ? call_output(call, 0, heads->dtype, shape.rank, shape.dims) : NULL;
     for (int64_t i = 0; joined && i < joined->size; i++) {
-        const struct cell head = ((struct cell *)heads->data)[i],
-                          tail = ((struct cell *)tails->data)[i];
-        struct cell *cell = (struct cell *)joined->data + i;
-        if (!call_new_string(call, NULL, head.size + tail.size, cell))
+        const struct cell *head = ndarray_at(heads, i), *tail = ndarray_at(tails, i);
+        if (!call_join_strings(call, *head, *tail, ndarray_at(joined, i)))
             return false;
-        memcpy(cell->object + 1, cell_bytes(head), head.size);
-        memcpy((char *)(cell->object + 1) + head.size, cell_bytes(tail), tail.size);
     }
     return joined != NULL;
 }

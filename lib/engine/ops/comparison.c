@@ -44,10 +44,6 @@ static void compare_complexes(const struct stretch *stretch) {
     }
 }
 
-static inline bool same_string(struct cell a, struct cell b) {
-    return a.size == b.size && !memcmp(cell_bytes(a), cell_bytes(b), a.size);
-}
-
 static void compare_strings(const struct stretch *stretch) {
     typedef struct cell element;
     switch (stretch->form) {

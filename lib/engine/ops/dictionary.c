@@ -3,8 +3,7 @@
 bool elements_match(const struct dtype *dtype, const void *a, const void *b) {
     if (dtype->class != CLASS_STRING)
         return !memcmp(a, b, dtype->width);
-    const struct cell *x = a, *y = b;
-    return x->size == y->size && !memcmp(cell_bytes(*x), cell_bytes(*y), x->size);
+    return same_string(*(const struct cell *)a, *(const struct cell *)b);
 }
 
 static void *key_at(const struct dictionary *dictionary, size_t entry) {

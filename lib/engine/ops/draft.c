@@ -47,6 +47,14 @@ bool call_set_string(struct op_call *call, struct ndarray *strings, int64_t inde
            call_new_string(call, text.start, text.size, (struct cell *)strings->data + index);
 }
 
+bool call_join_strings(struct op_call *call, struct cell head, struct cell tail,
+                       struct cell *joined) {
+    if (!call_new_string(call, NULL, head.size + tail.size, joined))
+        return false;
+    memcpy(mempcpy(joined->object + 1, cell_bytes(head), head.size), cell_bytes(tail), tail.size);
+    return true;
+}
+
 /* Where the new bytes go, with room for a NUL after them. */
 static char *extend(struct draft *draft, size_t size) {
     if (draft->has_failed)

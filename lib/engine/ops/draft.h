@@ -21,6 +21,10 @@ static inline struct chars chars_after(struct chars text, size_t count) {
     return (struct chars){text.start + count, text.size - count};
 }
 
+static inline bool chars_are(struct chars text, const char *other) {
+    return text.size == strlen(other) && !memcmp(text.start, other, text.size);
+}
+
 /* For the row of an op whose first input is strings. */
 #define OF_STRINGS(input_count, output_count) \
     .inputs = (input_count), .outputs = (output_count), .alike = INPUT(0), .types = TYPES_STRING
@@ -56,6 +60,10 @@ static inline struct ndarray *call_output_for_each(struct op_call *call,
 bool call_set_string(struct op_call *call, struct ndarray *strings, int64_t index,
                      struct chars text);
 
+/* A new string of the two. */
+bool call_join_strings(struct op_call *call, struct cell head, struct cell tail,
+                       struct cell *joined);
+
 /* Text in the making, which lasts until the kernel ends. After a failure, nothing is added. */
 struct draft {
     struct op_call *call;
@@ -68,8 +76,7 @@ void draft_add(struct draft *draft, struct chars text);
 void draft_text(struct draft *draft, const char *text);
 void draft_repeat(struct draft *draft, char byte, int64_t count);
 void draft_character(struct draft *draft, uint32_t code);
-void draft_format(struct draft *draft, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
+void draft_format(struct draft *draft, const char *format, ...) PRINTF_LIKE(2, 3);
 
 static inline struct chars draft_chars(const struct draft *draft) {
     return (struct chars){draft->bytes ? draft->bytes : "", draft->size};

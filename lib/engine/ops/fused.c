@@ -64,7 +64,7 @@ static const struct stage {
 
 static struct ndarray *apply_stage(struct fusion *fusion, struct chars name) {
     for (const struct stage *stage = stages; stage < stages + COUNT_OF(stages); stage++) {
-        if (strlen(stage->name) == name.size && !memcmp(stage->name, name.start, name.size))
+        if (chars_are(name, stage->name))
             return stage->apply(fusion, stage->op);
     }
     (void)REFUSE(fusion->call, "the fused op '%.*s' is not supported", CHARS_SHOWN(name));

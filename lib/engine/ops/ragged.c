@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "engine/ops/draft.h"
 #include "engine/ops/fold.h"
 #include "engine/ops/gather.h"
 #include "engine/ops/indexing.h"
@@ -269,8 +270,7 @@ enum { FIRST_PARTITION = 3 };
 static bool is_partition(struct op_call *call, size_t input, const char *kind) {
     const Pb__AttrList *kinds = attr_list(call, "row_partition_types");
     const size_t i = input - FIRST_PARTITION;
-    return i < kinds->n_s && kinds->s[i].len == strlen(kind) &&
-           !memcmp(kinds->s[i].data, kind, kinds->s[i].len);
+    return i < kinds->n_s && chars_are(chars_of_bytes(kinds->s[i]), kind);
 }
 
 /* The shape that is asked for, in which the ragged extents may still be negative. */

@@ -1,4 +1,5 @@
 /* Changing the rows that indices name, in a variable or in a copy of a tensor. */
+#include "engine/ops/draft.h"
 #include "engine/ops/indexing.h"
 
 /* Everything is checked before the first row changes. */
@@ -22,22 +23,12 @@ static bool check_updates(struct op_call *call, const struct ndarray *array,
             indexing_check_divisors(call, updates));
 }
 
-static bool join_strings(struct op_call *call, struct cell before, struct cell *cell) {
-    const struct cell after = *cell;
-    if (!before.size)
-        return true;
-    if (!call_new_string(call, NULL, before.size + after.size, cell))
-        return false;
-    memcpy(cell->object + 1, cell_bytes(before), before.size);
-    memcpy((char *)(cell->object + 1) + before.size, cell_bytes(after), after.size);
-    return true;
-}
-
 static bool update_cells(struct op_call *call, bool are_held, struct cell *row,
                          const struct cell *updates, int64_t count) {
     for (int64_t i = 0; i < count; i++) {
         struct cell cell = updates[i];
-        if (call->op->form == UPDATE_ADD && !join_strings(call, row[i], &cell))
+        if (call->op->form == UPDATE_ADD && row[i].size &&
+            !call_join_strings(call, row[i], cell, &cell))
             return false;
         if (are_held) {
             hold(cell.object);

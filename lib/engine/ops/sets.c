@@ -65,7 +65,7 @@ static bool are_equal(const struct row_set *set, const void *row, const void *ot
         return !memcmp(row, other, (size_t)set->width * set->keys->dtype->width);
     const struct cell *a = row, *b = other;
     for (int64_t i = 0; i < set->width; i++) {
-        if (a[i].size != b[i].size || memcmp(cell_bytes(a[i]), cell_bytes(b[i]), a[i].size) != 0)
+        if (!same_string(a[i], b[i]))
             return false;
     }
     return true;
