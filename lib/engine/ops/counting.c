@@ -3,6 +3,8 @@
 #include <math.h>
 
 #include "engine/ops/fold.h"
+#include "engine/ops/ragged.h"
+#include "engine/ops/sparse_tensor.h"
 
 /* The op's last two inputs are the number of bins in a row, and the weights. */
 static bool count_values(struct op_call *call, struct ndarray *array, const int64_t *row_of,
@@ -53,41 +55,26 @@ bool counting_dense(struct op_call *call) {
 }
 
 bool counting_sparse(struct op_call *call) {
-    struct ndarray *values = call->inputs[1];
-    const int64_t *indices = call_integers(call, call->inputs[0], "the indices");
-    struct extents shape;
-    if (!indices || !call_check_rank(call, call->inputs[0], 2, "the indices") ||
-        !call_check_rank(call, values, 1, "the values") ||
-        !call_extents(call, call->inputs[2], "the dense shape", &shape) ||
-        !REQUIRE(call,
-                 shape.rank && call->inputs[0]->dims[0] == values->size &&
-                     call->inputs[0]->dims[1] == shape.rank,
-                 "its indices, values and dense shape do not agree"))
+    struct sparse sparse;
+    if (!sparse_take(call, 0, 1, &sparse) ||
+        !REQUIRE(call, sparse.shape.rank, "a scalar has no rows") ||
+        !sparse_check_range(call, sparse.indices, sparse.shape.dims))
         return false;
-    for (int64_t i = 0; i < call->inputs[0]->size; i++) {
-        if (indices[i] < 0 || indices[i] >= shape.dims[i % shape.rank])
-            return REFUSE(call, "the index %" PRId64 " is outside %s", indices[i],
-                          SHAPE_TEXT(&shape));
-    }
-    if (shape.rank == 1)
+    struct ndarray *values = sparse.values;
+    if (sparse.shape.rank == 1)
         return count_values(call, values, NULL, 1);
     int64_t *row_of = call_scratch(call, values->size, sizeof *row_of);
     for (int64_t i = 0; row_of && i < values->size; i++)
-        row_of[i] = indices[i * shape.rank];
-    return row_of && count_values(call, values, row_of, shape.dims[0]);
+        row_of[i] = *index_at(sparse.indices, i);
+    return row_of && count_values(call, values, row_of, sparse.shape.dims[0]);
 }
 
 bool counting_ragged(struct op_call *call) {
     struct ndarray *values = call->inputs[1];
-    const int64_t *splits = call_integers(call, call->inputs[0], "the splits");
+    const int64_t *splits = ragged_splits(call, call->inputs[0], values->size);
     const int64_t rows = call->inputs[0]->size - 1;
-    if (!splits || !REQUIRE(call, rows >= 0 && !splits[0] && splits[rows] == values->size,
-                            "the splits must run from 0 to the number of values"))
-        return false;
-    int64_t *row_of = call_scratch(call, values->size, sizeof *row_of);
+    int64_t *row_of = splits ? call_scratch(call, values->size, sizeof *row_of) : NULL;
     for (int64_t row = 0; row_of && row < rows; row++) {
-        if (splits[row + 1] < splits[row] || splits[row + 1] > values->size)
-            return REFUSE(call, "the splits are not sorted");
         for (int64_t i = splits[row]; i < splits[row + 1]; i++)
             row_of[i] = row;
     }

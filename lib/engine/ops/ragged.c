@@ -22,6 +22,11 @@ static bool check_divided(struct op_call *call, int64_t divided, int64_t present
                    divided, present);
 }
 
+const int64_t *ragged_splits(struct op_call *call, struct ndarray *vector, int64_t count) {
+    const int64_t *splits = take_splits(call, vector);
+    return splits && check_divided(call, splits[vector->size - 1], count) ? splits : NULL;
+}
+
 bool ragged_take(struct op_call *call, struct ndarray *const *parts, size_t count,
                  struct ragged *ragged) {
     ragged->values = parts[count - 1];
@@ -31,13 +36,12 @@ bool ragged_take(struct op_call *call, struct ndarray *const *parts, size_t coun
         return REFUSE(call, "a tensor cannot have more than %d axes", MAX_RANK);
     ragged->levels = (int)count - 1;
     for (int i = ragged->levels; i-- > 0;) {
-        const int64_t *splits = take_splits(call, parts[i]), rows = parts[i]->size - 1;
-        if (!splits || !check_divided(call, splits[rows],
-                                      i + 1 < ragged->levels ? ragged->level[i + 1].rows
-                                                             : ragged->values->dims[0]))
+        const int64_t below =
+            i + 1 < ragged->levels ? ragged->level[i + 1].rows : ragged->values->dims[0];
+        ragged->level[i].splits = ragged_splits(call, parts[i], below);
+        ragged->level[i].rows = parts[i]->size - 1;
+        if (!ragged->level[i].splits)
             return false;
-        ragged->level[i].splits = splits;
-        ragged->level[i].rows = rows;
     }
     return true;
 }

@@ -13,6 +13,8 @@ struct ragged {
     struct ndarray *values;
 };
 
+/* One level: a vector that starts at 0, never falls, and ends at `count`. */
+const int64_t *ragged_splits(struct op_call *call, struct ndarray *vector, int64_t count);
 /* From the splits of each level and then the values. It checks that they all fit together. */
 bool ragged_take(struct op_call *call, struct ndarray *const *parts, size_t count,
                  struct ragged *ragged);

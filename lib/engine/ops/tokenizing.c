@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "base/utf8.h"
 #include "engine/ops/draft.h"
+#include "engine/ops/ragged.h"
 
 /* A first pass only counts. */
 struct splitter {
@@ -101,16 +102,8 @@ static bool split(struct op_call *call) {
 
 /* Input 1: where each row of input 0 starts, and where the last ends. */
 static const int64_t *read_splits(struct op_call *call) {
-    const int64_t *splits = call_integers(call, call->inputs[1], "the splits");
-    const int64_t count = call->inputs[1]->size;
-    if (!splits || !call_check_rank(call, call->inputs[0], 1, "the values") ||
-        !call_check_rank(call, call->inputs[1], 1, "the splits"))
-        return NULL;
-    bool rises = count && !splits[0] && splits[count - 1] == call->inputs[0]->size;
-    for (int64_t i = 1; rises && i < count; i++)
-        rises = splits[i] >= splits[i - 1];
-    return REQUIRE(call, rises, "the splits must rise from 0 to %" PRId64, call->inputs[0]->size)
-               ? splits
+    return call_check_rank(call, call->inputs[0], 1, "the values")
+               ? ragged_splits(call, call->inputs[1], call->inputs[0]->size)
                : NULL;
 }
 
