@@ -2,10 +2,11 @@
 #include <float.h>
 #include <math.h>
 #include <stdio.h>
-#include <time.h>
 
+#include "base/clock.h"
 #include "engine/ops/draft.h"
 #include "engine/ops/health.h"
+#include "tensor/kernels.h"
 
 enum { USUAL_SUMMARY = 3 };
 
@@ -193,13 +194,6 @@ static bool assert_true(struct op_call *call) {
 
 enum { HAS_NEGATIVE_INFINITY = 1, HAS_POSITIVE_INFINITY = 2, HAS_NAN = 4 };
 
-VECTORIZED static bool has_special(const uint32_t *words, int64_t count, uint32_t bits) {
-    uint32_t found = 0;
-    for (int64_t i = 0; i < count; i++)
-        found |= (words[i] & bits) == bits;
-    return found;
-}
-
 static bool check_numerics(struct op_call *call) {
     static const char *const without_signs[] = {"",    "Inf",         "Inf",         "Inf",
                                                 "NaN", "Inf and NaN", "Inf and NaN", "Inf and NaN"};
@@ -207,8 +201,7 @@ static bool check_numerics(struct op_call *call) {
         "",    "-Inf",         "+Inf",         "-Inf and +Inf",
         "NaN", "-Inf and NaN", "+Inf and NaN", "-Inf, +Inf, and NaN"};
     struct ndarray *input = call->inputs[0];
-    if (ndarray_is(input, DT_FLOAT32) &&
-        !has_special(input->data, input->size, (uint32_t)input->dtype->special_bits))
+    if (!kernels_for(cpu_level())->any_special(input->dtype, input->data, ndarray_bytes(input)))
         return call_return(call, 0, input);
     const struct ndarray *reals = call_cast(call, input, DTYPE(FLOAT64));
     int found = 0;
@@ -226,11 +219,7 @@ static bool check_numerics(struct op_call *call) {
 }
 
 static bool give_time(struct op_call *call) {
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return call_return(
-        call, 0,
-        call_from_real(call, DTYPE(FLOAT64), (double)now.tv_sec + (double)now.tv_nsec / 1e9));
+    return call_return(call, 0, call_from_real(call, DTYPE(FLOAT64), (double)wall_ns() / 1e9));
 }
 
 #define CHECK_OF_FLOATS \

@@ -173,8 +173,7 @@ static bool fold_picked(struct op_call *call) {
 }
 
 static int compare_integers(const void *first, const void *second) {
-    const int64_t a = *(const int64_t *)first, b = *(const int64_t *)second;
-    return (a > b) - (a < b);
+    return COMPARE(*(const int64_t *)first, *(const int64_t *)second);
 }
 
 /* Returns the distinct indices in order as output 1, and gives each index's place among them. */

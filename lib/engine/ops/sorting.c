@@ -18,8 +18,7 @@ static uint64_t key_of(const struct ndarray *array, int64_t place) {
         return ((const uint64_t *)array->data)[place] ^ (ndarray_is(array, DT_INT64) ? sign : 0);
     const double value = ndarray_is(array, DT_FLOAT32) ? ((const float *)array->data)[place]
                                                        : ((const double *)array->data)[place];
-    uint64_t bits;
-    memcpy(&bits, &value, sizeof bits);
+    const uint64_t bits = bits_of_double(value);
     return isnan(value) ? 0 : value == 0 ? sign : bits & sign ? ~bits : bits | sign;
 }
 

@@ -26,7 +26,7 @@ static int compare_members(const void *first, const void *second) {
     if (a->number != b->number)
         return a->number < b->number ? -1 : 1;
     const int order = memcmp(a->text.start, b->text.start, MIN(a->text.size, b->text.size));
-    return order ? order : (a->text.size > b->text.size) - (a->text.size < b->text.size);
+    return order ? order : COMPARE(a->text.size, b->text.size);
 }
 
 /* Each value's place in a dense tensor of the operand's shape. */

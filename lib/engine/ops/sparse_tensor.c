@@ -53,7 +53,7 @@ static int compare_entries(const void *first, const void *second) {
     const struct index_list list = *a->list;
     const int order =
         index_compare(index_at(list, a->number), index_at(list, b->number), list.rank);
-    return order ? order : (a->number > b->number) - (a->number < b->number);
+    return order ? order : COMPARE(a->number, b->number);
 }
 
 const int64_t *sparse_order(struct op_call *call, struct index_list list) {
