@@ -19,6 +19,12 @@ bool call_check_rank(struct op_call *call, const struct ndarray *array, int rank
                             what, rank, SHAPE_TEXT(array));
 }
 
+bool call_check_same_dtype(struct op_call *call, const struct ndarray *a, const struct ndarray *b) {
+    return a && b &&
+           REQUIRE(call, a->dtype == b->dtype, "the dtypes %s and %s differ", a->dtype->name,
+                   b->dtype->name);
+}
+
 bool call_check_same_shape(struct op_call *call, const struct ndarray *a, const struct ndarray *b) {
     return a && b &&
            REQUIRE(call, same_shape(a, b), "the shapes %s and %s differ", SHAPE_TEXT(a),
@@ -79,6 +85,11 @@ bool call_axis(struct op_call *call, int64_t given, int rank, int *axis) {
         return REFUSE(call, "there is no axis %" PRId64 " among %d", given, rank);
     *axis = (int)(given < 0 ? given + rank : given);
     return true;
+}
+
+bool call_axis_in(struct op_call *call, struct ndarray *array, int rank, int *axis) {
+    int64_t given;
+    return call_integer(call, array, "the axis", &given) && call_axis(call, given, rank, axis);
 }
 
 static void note_bad_attr(struct op_call *call, const char *key, const char *fault) {

@@ -80,6 +80,7 @@ struct ndarray *call_output_over(struct op_call *call, size_t slot, struct ndarr
 bool call_check_dtype(struct op_call *call, const struct ndarray *array, unsigned types,
                       const char *what);
 bool call_check_rank(struct op_call *call, const struct ndarray *array, int rank, const char *what);
+bool call_check_same_dtype(struct op_call *call, const struct ndarray *a, const struct ndarray *b);
 bool call_check_same_shape(struct op_call *call, const struct ndarray *a, const struct ndarray *b);
 
 /* All the elements of an integer array of any rank. */
@@ -97,6 +98,8 @@ bool call_extents(struct op_call *call, struct ndarray *array, const char *what,
 
 /* An axis of that rank, counted from the end if negative. */
 bool call_axis(struct op_call *call, int64_t given, int rank, int *axis);
+/* The same from an array of one element. */
+bool call_axis_in(struct op_call *call, struct ndarray *array, int rank, int *axis);
 
 /* ---- Attributes. A default is TensorFlow's. One of the wrong kind sets `has_bad_attr`. */
 

@@ -56,9 +56,8 @@ static bool check_inputs(struct op_call *call) {
             return false;
         if (!*input || !is_among(call->op->alike, i))
             continue;
-        if (first && first->dtype != (*input)->dtype)
-            return REFUSE(call, "the dtypes %s and %s differ", first->dtype->name,
-                          (*input)->dtype->name);
+        if (first && !call_check_same_dtype(call, first, *input))
+            return false;
         first = *input;
     }
     return !first || call_check_dtype(call, first, call->op->types, "its input");

@@ -11,8 +11,7 @@
 
 static bool check_numbers(struct op_call *call, const struct ndarray *a, const struct ndarray *b) {
     return b && call_check_dtype(call, a, TYPES_NUMBER, "an operand") &&
-           REQUIRE(call, a->dtype == b->dtype, "the dtypes %s and %s differ", a->dtype->name,
-                   b->dtype->name);
+           call_check_same_dtype(call, a, b);
 }
 
 struct ndarray *call_add(struct op_call *call, struct ndarray *a, struct ndarray *b) {

@@ -204,10 +204,8 @@ static bool partition(struct op_call *call) {
 
 static bool check_piece(struct op_call *call, const struct ndarray *data,
                         const struct ndarray *indices, const struct extents *shape) {
-    const struct dtype *dtype = call->inputs[call->input_count - 1]->dtype;
     struct extents own;
-    return REQUIRE(call, data->dtype == dtype, "the dtypes %s and %s differ", data->dtype->name,
-                   dtype->name) &&
+    return call_check_same_dtype(call, data, call->inputs[call->input_count - 1]) &&
            shape_of_rows(call, data, indices, &own) &&
            REQUIRE(call,
                    own.rank == shape->rank && !memcmp(own.dims + 1, shape->dims + 1,

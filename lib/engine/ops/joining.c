@@ -65,11 +65,9 @@ bool slicing_concat(struct op_call *call) {
     const bool is_axis_first = call->op->form == AXIS_FIRST;
     struct ndarray **pieces = call->inputs + is_axis_first;
     struct extents shape;
-    int64_t given;
     int joined;
     extents_copy(&shape, pieces[0]);
-    if (!call_integer(call, call->inputs[is_axis_first ? 0 : count], "the axis", &given) ||
-        !call_axis(call, given, shape.rank, &joined))
+    if (!call_axis_in(call, call->inputs[is_axis_first ? 0 : count], shape.rank, &joined))
         return false;
     for (size_t i = 1; i < count; i++) {
         bool fits = pieces[i]->rank == shape.rank && pieces[i]->dtype == pieces[0]->dtype;
@@ -141,10 +139,8 @@ bool slicing_unpack(struct op_call *call) {
 
 bool slicing_split_evenly(struct op_call *call) {
     struct ndarray *whole = call->inputs[1];
-    int64_t given;
     int axis;
-    return call_integer(call, call->inputs[0], "the axis", &given) &&
-           call_axis(call, given, whole->rank, &axis) &&
+    return call_axis_in(call, call->inputs[0], whole->rank, &axis) &&
            REQUIRE(call, call->output_count && whole->dims[axis] % (int64_t)call->output_count == 0,
                    "axis %d cannot be cut into %zu equal pieces", axis, call->output_count) &&
            cut(call, whole, axis, NULL, true);
@@ -169,10 +165,8 @@ static bool complete_sizes(struct op_call *call, int64_t *sizes, int64_t extent)
 
 bool slicing_split_by_sizes(struct op_call *call) {
     struct ndarray *whole = call->inputs[0], *sizes = call->inputs[1];
-    int64_t given;
     int axis;
-    if (!call_integer(call, call->inputs[2], "the axis", &given) ||
-        !call_axis(call, given, whole->rank, &axis) ||
+    if (!call_axis_in(call, call->inputs[2], whole->rank, &axis) ||
         !call_check_dtype(call, sizes, TYPES_INTEGER, "the sizes") ||
         !REQUIRE(call, sizes->rank == 1 && sizes->size == (int64_t)call->output_count,
                  "the sizes must be a vector of %zu", call->output_count))

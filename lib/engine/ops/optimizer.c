@@ -99,19 +99,12 @@ static bool update_rows(struct op_call *call, const struct update *update) {
     return true;
 }
 
-static bool check_alike(struct op_call *call, const struct ndarray *array,
-                        const struct dtype *dtype) {
-    return array && REQUIRE(call, array->dtype == dtype, "the dtypes %s and %s differ", dtype->name,
-                            array->dtype->name);
-}
-
 static bool take_slots(struct op_call *call, struct update *update) {
-    const struct dtype *dtype = update->gradient->dtype;
     for (size_t slot = 0; slot < update->rule->slots; slot++) {
         if (call->inputs[slot]->is_reference != call->inputs[0]->is_reference)
             return REFUSE(call, "its variables must all be references, or all resources");
         update->slots[slot] = call_update_variable(call, slot);
-        if (!check_alike(call, update->slots[slot], dtype) ||
+        if (!call_check_same_dtype(call, update->gradient, update->slots[slot]) ||
             !call_check_same_shape(call, update->slots[0], update->slots[slot]))
             return false;
     }
@@ -130,7 +123,7 @@ static bool take_settings(struct op_call *call, struct update *update) {
         if (!call_check_rank(call, setting, 0, "a setting") ||
             !(rule->counts_steps && i == call->input_count - 1
                   ? call_check_dtype(call, setting, TYPES_INTEGER, "the step")
-                  : check_alike(call, setting, update->shared.stored)))
+                  : call_check_same_dtype(call, update->gradient, setting)))
             return false;
         convert_elements(dtype, next, setting->dtype, setting->data, 1);
         next += dtype->width;

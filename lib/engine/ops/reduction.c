@@ -97,10 +97,9 @@ static bool reduce(struct op_call *call) {
 static bool find_extreme(struct op_call *call) {
     const struct ndarray *input = fold_widen(call, call->inputs[0]);
     const bool is_least = call->op->form == FOLD_MIN;
-    int64_t given, dims[MAX_RANK];
+    int64_t dims[MAX_RANK];
     int axis;
-    if (!input || !call_integer(call, call->inputs[1], "the axis", &given) ||
-        !call_axis(call, given, input->rank, &axis) ||
+    if (!input || !call_axis_in(call, call->inputs[1], input->rank, &axis) ||
         !REQUIRE(call, input->dims[axis], "axis %d is empty", axis))
         return false;
     for (int i = 0; i < input->rank - 1; i++)

@@ -69,10 +69,8 @@ static bool scan(struct op_call *call) {
     const bool is_widened =
         form == LOG_OF_SUM ||
         (dtype->class != CLASS_COMPLEX && (dtype->class != CLASS_FLOAT || dtype->width > 2));
-    int64_t given;
     int axis;
-    if (!call_integer(call, call->inputs[1], "the axis", &given) ||
-        !call_axis(call, given, input->rank, &axis))
+    if (!call_axis_in(call, call->inputs[1], input->rank, &axis))
         return false;
     struct ndarray *result = call_writable(call, is_widened ? fold_widen(call, input) : input);
     if (!result)

@@ -14,8 +14,7 @@ static bool check_updates(struct op_call *call, const struct ndarray *array,
         [UPDATE_MIN] = TYPES_REAL | TYPES_BOOL,
         [UPDATE_MAX] = TYPES_REAL | TYPES_BOOL,
     };
-    return REQUIRE(call, array->dtype == updates->dtype, "the dtypes %s and %s differ",
-                   array->dtype->name, updates->dtype->name) &&
+    return call_check_same_dtype(call, array, updates) &&
            call_check_dtype(call, updates, types[call->op->form], "the updates") &&
            REQUIRE(call, extents_allow(&rows->shape, updates), "the updates must have the shape %s",
                    SHAPE_TEXT(&rows->shape)) &&

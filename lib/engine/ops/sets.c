@@ -108,12 +108,10 @@ static bool return_slices(struct op_call *call, int axis, const int64_t *places,
 }
 
 static bool choose_axis(struct op_call *call, int *axis) {
-    int64_t given;
     *axis = 0;
     if (call->input_count == 1 || !call->inputs[1]->size)
         return call_check_rank(call, call->inputs[0], 1, "its input");
-    return call_integer(call, call->inputs[1], "the axis", &given) &&
-           call_axis(call, given, call->inputs[0]->rank, axis);
+    return call_axis_in(call, call->inputs[1], call->inputs[0]->rank, axis);
 }
 
 bool sets_unique(struct op_call *call) {

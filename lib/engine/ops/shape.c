@@ -75,10 +75,9 @@ static bool reshape(struct op_call *call) {
 
 static bool expand_dims(struct op_call *call) {
     const struct ndarray *array = call->inputs[0];
-    int64_t dims[MAX_RANK + 1], given;
+    int64_t dims[MAX_RANK + 1];
     int added;
-    if (!call_integer(call, call->inputs[1], "the axis", &given) ||
-        !call_axis(call, given, array->rank + 1, &added))
+    if (!call_axis_in(call, call->inputs[1], array->rank + 1, &added))
         return false;
     for (int axis = 0; axis <= array->rank; axis++)
         dims[axis] = axis == added ? 1 : array->dims[axis - (axis > added)];

@@ -190,9 +190,7 @@ static bool exchange_cells(struct op_call *call, const struct ndarray *target,
 static bool assign_slice(struct op_call *call) {
     struct ndarray *subject = indexing_subject(call), *value = call->inputs[4];
     struct slice slice;
-    if (!find_slice(call, subject, &slice) ||
-        !REQUIRE(call, subject->dtype == value->dtype, "the dtypes %s and %s differ",
-                 subject->dtype->name, value->dtype->name))
+    if (!find_slice(call, subject, &slice) || !call_check_same_dtype(call, subject, value))
         return false;
     int spare = 0;
     while (value->rank - spare > slice.shape.rank && value->dims[spare] == 1)

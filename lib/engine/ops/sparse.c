@@ -95,9 +95,7 @@ static bool check_joinable(struct op_call *call, const struct sparse *whole,
     for (int axis = 0; fits && axis < whole->shape.rank; axis++)
         fits = axis == joined || piece->shape.dims[axis] == whole->shape.dims[axis];
     return REQUIRE(call, fits, "%s cannot be joined to the others", SHAPE_TEXT(&piece->shape)) &&
-           REQUIRE(call, piece->values->dtype == whole->values->dtype,
-                   "the dtypes %s and %s differ", piece->values->dtype->name,
-                   whole->values->dtype->name);
+           call_check_same_dtype(call, piece->values, whole->values);
 }
 
 static bool concat(struct op_call *call) {
@@ -194,11 +192,10 @@ static bool slice_gradient(struct op_call *call) {
 static bool split(struct op_call *call) {
     const size_t pieces = call->output_count / 3;
     struct sparse sparse;
-    int64_t given, shift[MAX_RANK] = {0};
+    int64_t shift[MAX_RANK] = {0};
     int axis;
     if (!sparse_take(call, 1, 1, &sparse) ||
-        !call_integer(call, call->inputs[0], "the axis", &given) ||
-        !call_axis(call, given, sparse.shape.rank, &axis) ||
+        !call_axis_in(call, call->inputs[0], sparse.shape.rank, &axis) ||
         !sparse_check_range(call, sparse.indices, sparse.shape.dims))
         return false;
     const int64_t extent = sparse.shape.dims[axis], count = sparse.indices.count;

@@ -15,8 +15,8 @@ struct member {
 struct members {
     struct member *items;
     int64_t count;
-    const struct dtype *dtype;
-    struct extents shape; /* of the sets */
+    const struct ndarray *first; /* the first operand's values */
+    struct extents shape;        /* of the sets */
 };
 
 static int compare_members(const void *first, const void *second) {
@@ -51,13 +51,11 @@ static bool add_operand(struct op_call *call, size_t input, bool is_sparse, unsi
     const int rank = --operand.shape.rank;
     if (side == IN_A) {
         members->shape = operand.shape;
-        members->dtype = values->dtype;
+        members->first = values;
     }
     const bool is_text = ndarray_is(values, DT_STRING);
     const int64_t *numbers = is_text ? NULL : call_integers(call, values, "the sets");
-    if ((!is_text && !numbers) ||
-        !REQUIRE(call, values->dtype == members->dtype, "the dtypes %s and %s differ",
-                 members->dtype->name, values->dtype->name) ||
+    if ((!is_text && !numbers) || !call_check_same_dtype(call, members->first, values) ||
         !REQUIRE(call,
                  rank == members->shape.rank &&
                      !index_compare(operand.shape.dims, members->shape.dims, rank),
@@ -94,7 +92,7 @@ static bool return_members(struct op_call *call, struct members *members) {
     struct extents *shape = &members->shape;
     const int last = shape->rank++;
     if (!call_output(call, 0, DTYPE(INT64), 2, (int64_t[]){members->count, shape->rank}) ||
-        !call_output(call, 1, members->dtype, 1, &members->count))
+        !call_output(call, 1, members->first->dtype, 1, &members->count))
         return false;
     shape->dims[last] = 0;
     for (int64_t i = 0, column = 0; i < members->count; i++) {
@@ -104,7 +102,7 @@ static bool return_members(struct op_call *call, struct members *members) {
         shape->dims[last] = MAX(shape->dims[last], column + 1);
         for (int axis = last; axis--; rest /= shape->dims[axis])
             index[axis] = rest % shape->dims[axis];
-        memcpy(ndarray_at(call->outputs[1], i), member->element, members->dtype->width);
+        memcpy(ndarray_at(call->outputs[1], i), member->element, members->first->dtype->width);
     }
     return sparse_return_shape(call, 2, shape);
 }
