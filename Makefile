@@ -36,7 +36,7 @@ ENGINE_LIBS := -lopenblas
 STATIC := -static -Wl,--fatal-warnings
 LINK = $(CC) $(CFLAGS) $(VARIANT_FLAGS) $(LDFLAGS) -Wl,--gc-sections
 SANITIZE := BUILD=$(BUILD)/sanitize STATIC= \
-    VARIANT_FLAGS='-O1 -fsanitize=address,undefined -fno-sanitize-recover=all'
+    VARIANT_FLAGS='-O1 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all'
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 LIB_SOURCES := $(wildcard lib/*.c lib/*/*.c lib/*/*/*.c)
