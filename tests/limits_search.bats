@@ -80,6 +80,16 @@ load limits
     says 'the map leaves out 1 of 1 tensors; look first at wrong1:0'
 }
 
+@test "Ops searched for the like of a fused op or an array" {
+    limit=$(stated)
+    make_input parts fused 1
+    both parts
+    exits 0 tfdump-diff --suggest-map fused at --node last
+    prints "last1:0|last$limit:0"
+    exits 1 tfdump-diff --suggest-map fused past --node last
+    says 'the map leaves out 1 of 1 tensors; look first at last1:0'
+}
+
 # bats test_tags=release
 @test "Eager calls searched for the training loop" {
     limit=$(stated)

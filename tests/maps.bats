@@ -181,3 +181,67 @@ CASES
     exits 1 tfdump-diff --map map ports/session ports/eager-sigmoid
     same "$(grep -c skips stderr)" 0
 }
+
+@test "a fused op is paired with the last of its parts, from either side" {
+    for fault in epsilon swapped; do
+        suggests norm-fused "norm-$fault"
+        exits 1 tfdump-diff --json --map map ports/norm-{fused,"$fault"}
+        prints_json 'select(.cause == "new") | [.a, .b]' '["norm:0","norm/add_1:0"]'
+        suggests "norm-$fault" norm-fused
+        exits 1 tfdump-diff --json --map map ports/norm-{"$fault",fused}
+        prints_json 'select(.cause == "new") | [.a, .b]' '["norm/add_1:0","norm:0"]'
+    done
+}
+
+@test "parts that give the fused op's result are no difference" {
+    suggests norm-fused norm-parts
+    says ' 0 by place'
+    exits 0 tfdump-diff --atol 1e-4 --map map ports/norm-{fused,parts}
+    same "$(grep -c warning stderr)" 0
+}
+
+@test "an op with another slipped in before it is paired, and so is all after it" {
+    suggests norm-fused norm-transposed
+    same "$(tail -n 3 map)" "$(printf '%s\t%s\n' flat:0{,} logits:0{,} shares:0{,})"
+    exits 1 tfdump-diff --map map ports/norm-{fused,transposed}
+    says 'it is new: flat:0@0' 'what the map skips in B: transpose:0@0'
+}
+
+@test "a wrong array is paired with the likest op after the last that agrees" {
+    local name number=0
+    mkdir port
+    for name in conv norm/add_1 relu logits; do
+        tfdump-cat --npy "port/$((++number)).npy" ports/norm-epsilon "$name"
+    done
+    exits 0 tfdump-diff --suggest-map ports/norm-fused port
+    prints 'conv:0|1:0' 'norm:0|2:0' 'relu:0|3:0' 'logits:0|4:0'
+    rm port/*
+    tfdump-cat --npy port/hidden.npy ports/norm-transposed relu
+    tfdump-cat --npy port/output.npy ports/norm-transposed logits
+    exits 0 tfdump-diff --suggest-map port ports/norm-fused
+    prints 'hidden:0|relu:0' 'output:0|logits:0'
+    rm port/output.npy
+    npy port/output.npy float32 '[2,4]' '[9001,9002,9003,9004,9005,9006,9007,9008]'
+    exits 0 tfdump-diff --suggest-map port ports/norm-fused
+    prints 'hidden:0|relu:0'
+}
+
+@test "a map that is suggested from counts comes with a warning" {
+    exits 0 tfdump-diff --suggest-map v2/full-tensor v2/full-health
+    says 'v2/full-health: warning: it has counts in place of values'
+    same "$(grep -c warning stderr)" 1
+}
+
+@test "a saturated result that agrees does not vouch for what it is made of" {
+    mkdir port
+    tfdump-cat --npy port/1.npy ports/norm-fused relu
+    tfdump-cat --npy port/2.npy ports/norm-epsilon logits
+    tfdump-cat --npy port/3.npy ports/norm-fused shares
+    exits 0 tfdump-diff --suggest-map ports/norm-fused port
+    prints 'relu:0|1:0' 'logits:0|2:0' 'shares:0|3:0'
+}
+
+@test "an op that only moves values is no twin of what a loop makes of them" {
+    suggests loop-eager loop-softsign
+    same "$(grep -c 'Square' map)" 0
+}

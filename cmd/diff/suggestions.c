@@ -10,10 +10,12 @@ const struct layout suggestion_layout = {
     .own = {"a", "b", "evidence"}, .json = "a,b,evidence", .pipe = "a,b"};
 
 static void print_coverage(const struct coverage *coverage, const char *path) {
-    if (!coverage->tensors)
-        trouble(
-            "%s: cannot tell: no selected tensor has values; record with FULL_TENSOR or DebugIdentity",
+    if (coverage->has_only_counts)
+        note(
+            "%s: warning: it has counts in place of values, which pair few tensors and may mislead; record with " VALUE_MODES,
             path);
+    if (!coverage->tensors)
+        trouble("%s: cannot tell: no selected tensor has values; record with " VALUE_MODES, path);
     else if (coverage->paired < coverage->tensors)
         note("%s: the map leaves out %" PRId64 " of %" PRId64 " tensors%s%s", path,
              coverage->tensors - coverage->paired, coverage->tensors,

@@ -15,6 +15,13 @@ static bool has_input(const struct strand *strand, const struct strand *input) {
     return false;
 }
 
+/* A frozen weight is a constant, and a variable's first read is an alias of its initial value. */
+static bool is_mere_constant(const struct strand *fed_by) {
+    const struct strand *root = fed_by->root;
+    return root->traits & TRAIT_CONSTANT && !strand_is_variable(fed_by) &&
+           !(root->partner && !root->sketches->is_uniform);
+}
+
 static bool link_strand(const struct strands *strands, struct strand *strand,
                         const struct feeders *feeders, struct error *error) {
     strand->is_backward = strand->site->gradient_function || strand->traits & TRAIT_WRITES ||
@@ -26,7 +33,7 @@ static bool link_strand(const struct strands *strands, struct strand *strand,
             input == strand)
             continue;
         strand->is_backward |= input->is_backward;
-        if (!input->is_floating || input->traits & TRAIT_CONSTANT || has_input(strand, input))
+        if (!input->is_floating || is_mere_constant(fed_by) || has_input(strand, input))
             continue;
         if (!ARRAY_PUSH(strand->inputs, input, error) ||
             !ARRAY_PUSH(input->consumers, strand, error))
@@ -50,15 +57,23 @@ static bool link_strands(const struct strands *strands, struct error *error) {
     return ok;
 }
 
+/* Nearly all of it is at its two extremes, as a confident softmax is whatever its logits are. */
+static bool is_saturated(const struct sketch *sketch) {
+    const double min = sketch->moments[0], max = sketch->moments[1], mean = sketch->moments[2];
+    const double greatest_variance = (max - mean) * (mean - min);
+    return sketch->size > 2 && sketch->moments[3] * sketch->moments[3] > 0.9 * greatest_variance;
+}
+
 /*
  * Two formulas for one result differ on the way to it, and that is no fault. An update is no such
  * result: Adam's first is about the same whatever the gradient.
  */
-static void vouch(const struct strands *strands) {
+static void vouch(const struct strands *strands, double rounding) {
     for (size_t i = strands->all.count; i--;) {
         const struct strand *strand = strands->all.items[i];
         const bool agrees = strand->partner && strand->is_distinctive && strand->is_floating &&
-                            !strand->is_backward;
+                            !strand->is_backward && !is_saturated(strand->sketches) &&
+                            strand_agreement(strand, strand->partner, rounding);
         for (size_t k = 0; (agrees || strand->is_vouched_for) && k < strand->inputs.count; k++)
             strand->inputs.items[k]->is_vouched_for = true;
     }
@@ -183,19 +198,31 @@ static bool match_lookalikes(struct strands *sides, struct error *error) {
     return ok;
 }
 
-bool match_by_place(struct strands sides[SIDE_COUNT], struct error *error) {
+/* The first of a fused op's parts has its inputs too, but the last has its values. */
+static void match_op(struct strand *a) {
+    struct strand *b = best_for(a);
+    if (b && best_for(b) == a && (strands_are_kin(a, b) || !(has_near_twin(a) || has_near_twin(b))))
+        strands_pair(a, b, EVIDENCE_PLACE);
+    else
+        match_twin(a);
+}
+
+bool match_by_place(struct strands sides[SIDE_COUNT], double rounding, struct error *error) {
     for (size_t side = 0; side < SIDE_COUNT; side++) {
         if (!link_strands(&sides[side], error))
             return false;
-        vouch(&sides[side]);
+        vouch(&sides[side], rounding);
     }
     for (size_t i = 0; i < sides[SIDE_A].all.count; i++) {
         struct strand *a = sides[SIDE_A].all.items[i];
-        struct strand *b = strand_is_open(a) ? best_for(a) : NULL;
-        if (b && best_for(b) == a)
-            strands_pair(a, b, EVIDENCE_PLACE);
+        if (strand_is_open(a))
+            match_op(a);
         if (a->partner && !a->is_backward)
             pair_weights(a, a->partner);
     }
-    return match_lookalikes(sides, error);
+    if (!match_lookalikes(sides, error))
+        return false;
+    match_arrays(&sides[SIDE_A], &sides[SIDE_B]);
+    match_arrays(&sides[SIDE_B], &sides[SIDE_A]);
+    return true;
 }

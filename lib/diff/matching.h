@@ -7,8 +7,20 @@
 /* Pairs those whose first records are within `leeway` of each other. */
 bool match_by_values(struct strands sides[SIDE_COUNT], double leeway, struct error *error);
 
-/* Then pairs those that differ, but stand in the same place among the ones that are paired. */
-bool match_by_place(struct strands sides[SIDE_COUNT], struct error *error);
+/* Then pairs those that differ, but stand in the same place among the ones that are paired.
+ * A pair that is within `rounding` shows that what it was computed from is right. */
+bool match_by_place(struct strands sides[SIDE_COUNT], double rounding, struct error *error);
+
+/* For match_by_place: pairs a fused op with the end of the ops that do its job on the other side.
+ */
+void match_twin(struct strand *a);
+
+/* Whether an open strand has such a twin, with values near its own. */
+bool has_near_twin(struct strand *strand);
+
+/* Pairs each array that is left with a like op, soon after the partner of the array before it or
+ * after the last pair. */
+void match_arrays(const struct strands *arrays, const struct strands *graph);
 
 static inline void strands_pair(struct strand *a, struct strand *b, enum evidence evidence) {
     a->partner = b;

@@ -67,6 +67,7 @@ static bool measure_coverage(const struct strands *strands, struct coverage *cov
             continue;
         }
         coverage->tensors++;
+        coverage->has_only_counts |= strand->sketches->detail == DETAIL_SIGNS;
         if (is_mapped(strand) || (strand->line && is_mapped(strand->line))) {
             coverage->paired++;
             continue;
@@ -119,6 +120,12 @@ static double leeway_for(const struct diff *diff, const struct strands *sides) {
     return MAX(MAX(1e-3, MIN(20 * rounding, 0.06)), MIN(given->bounds[BOUND_RTOL], 0.25));
 }
 
+/* How far apart they may be if nothing is wrong. */
+static double rounding_for(const struct diff *diff, const struct strands *sides) {
+    const double of_one_op = MAX(sides[SIDE_A].rounding, sides[SIDE_B].rounding);
+    return MAX(10 * of_one_op, diff->options->tolerances.base.bounds[BOUND_RTOL]);
+}
+
 bool diff_suggest(struct diff *diff, struct suggestions *suggestions, struct error *error) {
     const struct diff_options *options = diff->options;
     struct strands sides[SIDE_COUNT] = {
@@ -132,7 +139,7 @@ bool diff_suggest(struct diff *diff, struct suggestions *suggestions, struct err
              strands_finish(&sides[side], error);
     }
     ok = ok && match_by_values(sides, leeway_for(diff, sides), error) &&
-         match_by_place(sides, error) &&
+         match_by_place(sides, rounding_for(diff, sides), error) &&
          listing_select(&diff->listings[SIDE_A], options->selection, options->targets[SIDE_A],
                         error);
     for (size_t side = 0; ok && side < SIDE_COUNT; side++) {

@@ -12,6 +12,7 @@ struct suggestion {
 /* Of one side's selected tensors that tell something of their values. */
 struct coverage {
     int64_t tensors, paired;
+    bool has_only_counts;       /* some were recorded in a health mode */
     const char *first_unpaired; /* where the pairs stop in the forward pass; or NULL */
     int64_t crowded;            /* of the unpaired: those with more than MOST_NEIGHBOURS */
     const char *first_crowded;

@@ -202,6 +202,15 @@ def consumers(path: str, count: int, fault: int) -> None:
             dump.compute("top", f"y{i}", "Mul", tensor(*_noise(i, 3)), "x:0")
 
 
+def parts(path: str, count: int) -> None:
+    """A chain of ops from x. Only the last has its shape, and the count decides its values."""
+    with V2(path) as dump:
+        dump.compute("top", "part0", "Add", tensor(1.5, 2.5))
+        for i in range(1, count):
+            dump.compute("top", f"part{i}", "Mul", tensor(*_noise(i, 3)), f"part{i - 1}:0")
+        dump.compute("top", f"last{count}", "Tanh", tensor(count, 0.5), f"part{count - 1}:0")
+
+
 def namesakes(path: str, count: int, fault: int) -> None:
     """Between x and its consumer, other functions compute an x of their own."""
     with V2(path) as dump:

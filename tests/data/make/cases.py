@@ -138,4 +138,8 @@ CASES = [
     port_case("loop-eager", "recurrent.py"),
     port_case("loop-softsign", "recurrent.py"),
     port_case("loop-skipping", "recurrent.py"),
+    *(
+        port_case(f"norm-{word}", "convnet.py")
+        for word in ("fused", "parts", "epsilon", "swapped", "transposed")
+    ),
 ]
