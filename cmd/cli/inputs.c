@@ -58,20 +58,16 @@ static char *next_line(struct lines *lines) {
 static struct json_object *parse_row(const struct lines *lines, const char *line) {
     if (*line != '{')
         refuse_line(lines, "not a JSON row; give the command before this one --json");
-    struct json_tokener *tokener =
-        json_tokener_new_ex(MAX_ROW_NESTING + 1); /* a number is a level */
-    if (!tokener)
-        die("out of memory");
-    json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
-    struct json_object *row = json_tokener_parse_ex(tokener, line, (int)strlen(line) + 1);
-    const enum json_tokener_error cause = json_tokener_get_error(tokener);
-    json_tokener_free(tokener);
-    if (cause == json_tokener_error_depth)
+    struct json_object *row;
+    struct error error;
+    const struct json_syntax syntax = STRICT_JSON(MAX_ROW_NESTING + 1); /* a number is a level */
+    require(json_parse(line, strlen(line) + 1, syntax, &row, &error), &error);
+    if (!row && json_was_too_deep(&error))
         die("standard input: line %zu: it is nested more than %d deep", lines->number,
             MAX_ROW_NESTING);
     if (!row)
         die("standard input: line %zu: bad JSON: %s; each row must be on one line", lines->number,
-            json_tokener_error_desc(cause));
+            error.text);
     return row;
 }
 

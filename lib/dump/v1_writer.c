@@ -1,11 +1,11 @@
 #include "dump/v1_writer.h"
 
 #include <inttypes.h>
-#include <json-c/json.h>
 #include <stdio.h>
 
 #include "base/clock.h"
 #include "base/field_numbers.h"
+#include "base/json_field.h"
 #include "base/map.h"
 #include "base/text.h"
 #include "dump/v1/layout.h"
@@ -103,10 +103,10 @@ static void add_member(struct json_object **object, const char *key, struct json
 }
 
 static bool encode_json(struct encoder *event, uint32_t number, struct json_object *object) {
-    const char *text =
-        object ? json_object_to_json_string_ext(object, JSON_C_TO_STRING_NOSLASHESCAPE) : NULL;
-    const bool ok =
-        text ? encode_field(event, number, text, strlen(text)) : out_of_memory(event->error);
+    if (!object)
+        return out_of_memory(event->error);
+    const char *text = json_format(object, JSON_C_TO_STRING_NOSLASHESCAPE, event->error);
+    const bool ok = text && encode_field(event, number, text, strlen(text));
     json_object_put(object);
     return ok;
 }

@@ -1,8 +1,8 @@
 #include "engine/feed.h"
 
-#include <json-c/json.h>
 #include <limits.h>
 
+#include "base/json_field.h"
 #include "engine/call.h"
 #include "engine/saved.h"
 
@@ -184,22 +184,16 @@ static struct ndarray *read_json(struct heap *heap, struct json_object *root,
 
 struct ndarray *feed_from_json(struct heap *heap, const char *text, const struct dtype *dtype,
                                struct error *error) {
-    struct json_tokener *tokener = json_tokener_new_ex(MAX_RANK + 1); /* an element is a level */
-    if (!tokener) {
-        out_of_memory(error);
+    const struct json_syntax syntax = STRICT_JSON(MAX_RANK + 1); /* an element is a level */
+    struct json_object *root;
+    if (!json_parse(text, strlen(text) + 1, syntax, &root, error))
         return NULL;
-    }
-    json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
-    struct json_object *root =
-        json_tokener_parse_ex(tokener, text, (int)MIN(strlen(text) + 1, INT_MAX));
-    if (json_tokener_get_error(tokener) == json_tokener_error_depth)
-        refuse_depth(error);
-    else if (!root)
-        error_set(error, FAULT_MALFORMED, "it is not JSON: %s",
-                  json_tokener_error_desc(json_tokener_get_error(tokener)));
+    if (!root && json_was_too_deep(error))
+        return refuse_depth(error);
+    if (!root)
+        error_prefix(error, "it is not JSON");
     struct ndarray *array = root ? read_json(heap, root, dtype, error) : NULL;
     json_object_put(root);
-    json_tokener_free(tokener);
     return array;
 }
 

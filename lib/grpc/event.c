@@ -46,7 +46,9 @@ static bool read_metadata(struct event *event, struct span text, struct arena *a
     char *json = arena_array(arena, text.size + 1, 1, error);
     if (!json || !window_copy(event->whole.window, text, json, error))
         return false;
-    struct json_object *object = json_tokener_parse(json);
+    struct json_object *object;
+    if (!json_parse(json, strlen(json) + 1, LAX_JSON, &object, error))
+        return false;
     const bool is_object = json_object_is_type(object, json_type_object);
     event->run = (struct run_metadata){text_in(object, "grpc_path", arena, error),
                                        json_count(object, "global_step", UNKNOWN),
@@ -132,7 +134,9 @@ static bool read_tensor(struct event *event, struct span value, struct arena *ar
     const char *json = key ? window_name(window, plugin, arena, error) : NULL;
     if (!json || !watch_key_parse(&event->key, key, arena, error))
         return false;
-    struct json_object *object = json_tokener_parse(json);
+    struct json_object *object;
+    if (!json_parse(json, strlen(json) + 1, LAX_JSON, &object, error))
+        return false;
     event->device = text_in(object, "device", arena, error);
     event->index = json_count(object, "chunkIndex", 0); /* protobuf's JSON may leave a 0 out */
     event->count = MAX(json_count(object, "numChunks", 1), 1);

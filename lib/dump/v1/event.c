@@ -1,9 +1,9 @@
 #include "dump/v1/event.h"
 
-#include <json-c/json.h>
 #include <math.h>
 
 #include "base/field_numbers.h"
+#include "base/json_field.h"
 #include "base/text.h"
 #include "dump/payload.h"
 
@@ -106,15 +106,19 @@ bool v1_event_names_dot_file(struct member_reader *reader, uint32_t member) {
 
 static bool hash_run(const char *text, uint64_t *signature, struct error *error) {
     static const char *const keys[] = {"input_names", "output_names", "target_nodes"};
-    struct json_object *run = json_tokener_parse(text);
-    const bool ok = json_object_is_type(run, json_type_object);
+    struct json_object *run;
+    bool ok = json_parse(text, strlen(text) + 1, LAX_JSON, &run, error) &&
+              (json_object_is_type(run, json_type_object) ||
+               FAIL(error, FAULT_MALFORMED, "the run's metadata is not a JSON object"));
     *signature = 0;
     for (size_t i = 0; ok && i < COUNT_OF(keys); i++) {
-        const char *names = json_object_to_json_string(json_object_object_get(run, keys[i]));
-        *signature = hash_bytes(names, names ? strlen(names) : 0, *signature);
+        const char *names =
+            json_format(json_object_object_get(run, keys[i]), JSON_C_TO_STRING_SPACED, error);
+        ok = names != NULL;
+        *signature = ok ? hash_bytes(names, strlen(names), *signature) : 0;
     }
     json_object_put(run);
-    return ok || FAIL(error, FAULT_MALFORMED, "the run's metadata is not a JSON object");
+    return ok;
 }
 
 bool v1_event_read_metadata(struct wire event, uint64_t *signature) {

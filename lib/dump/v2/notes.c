@@ -14,7 +14,6 @@ struct reading {
     struct v2_run *run;
     struct dump *dump;
     uint32_t member;
-    struct json_tokener *tokener;
     struct v2_notes *notes;
 };
 
@@ -117,8 +116,9 @@ static bool take_object(struct reading *reading, const struct json_object *line,
 }
 
 static bool take_line(struct reading *reading, const char *text, size_t size, struct error *error) {
-    json_tokener_reset(reading->tokener);
-    struct json_object *line = json_tokener_parse_ex(reading->tokener, text, (int)size);
+    struct json_object *line;
+    if (!json_parse(text, size, STRICT_JSON(MAX_DEPTH), &line, error))
+        return false;
     const bool ok = json_object_is_type(line, json_type_object)
                         ? take_object(reading, line, error)
                         : FAIL(error, FAULT_MALFORMED, "it is not a JSON object");
@@ -186,15 +186,7 @@ bool v2_read_notes(struct v2_run *run, struct error *error) {
                               .dump = run->source.dump,
                               .member = run->sets.items[0]->notes,
                               .notes = &run->notes};
-    if (reading.member == NO_MEMBER || run->notes.ended)
-        return true;
-    reading.tokener = json_tokener_new_ex(MAX_DEPTH);
-    if (!reading.tokener)
-        return out_of_memory(error);
-    json_tokener_set_flags(reading.tokener, JSON_TOKENER_STRICT);
-    const bool ok = read_lines(&reading, error);
-    json_tokener_free(reading.tokener);
-    return ok;
+    return reading.member == NO_MEMBER || run->notes.ended || read_lines(&reading, error);
 }
 
 void v2_release_notes(struct v2_notes *notes) {
