@@ -114,7 +114,7 @@ static int conclude(const struct hook *hook, const char *program, int status) {
     if (hook_reported(hook, "caught")) {
         note("training is stopped, and the bad step is in %s; next: tfdump-why %s", options.folder,
              options.folder);
-        return STATUS_NO;
+        return finish(false);
     }
     const bool has_worked = hook_reported(hook, catches() ? "watched" : "recorded");
     if (WIFSIGNALED(status))

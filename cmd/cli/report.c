@@ -18,7 +18,8 @@ enum { FLUSH_MS = 2, TERMINAL_FLUSH_MS = 200, PROGRESS_AFTER_MS = 1000, PROGRESS
 
 static struct {
     const char *program;
-    bool trouble, progress_shown, stdout_is_terminal, stderr_is_terminal;
+    bool trouble, has_finished, progress_shown, stdout_is_terminal, stderr_is_terminal;
+    int output_failure; /* an errno */
     int64_t next_flush, next_progress;
     void (*flush)(void *context);
     void *flush_context;
@@ -26,6 +27,15 @@ static struct {
 
 static int64_t milliseconds(void) {
     return steady_ns() / 1000000;
+}
+
+/* Without memory, libarchive and OpenBLAS exit with status 1, which would pass for "no". */
+static void guard_status(int status, void *context) {
+    (void)context;
+    if (status != STATUS_NO || state.has_finished)
+        return;
+    fflush(NULL);
+    _exit(STATUS_TROUBLE);
 }
 
 void report_start(const char *program) {
@@ -38,6 +48,7 @@ void report_start(const char *program) {
     setvbuf(stdout, output, _IOFBF, sizeof output);
     setvbuf(stderr, messages, _IOLBF, sizeof messages);
     __fsetlocking(stdout, FSETLOCKING_BYCALLER);
+    on_exit(guard_status, NULL);
     /* A parent such as Python may have left it ignored. */
     signal(SIGPIPE, SIG_DFL);
 }
@@ -55,10 +66,18 @@ void erase_progress(void) {
     state.progress_shown = false;
 }
 
+/* The first failure's cause is kept, since errno may not last until it is reported. */
+static bool has_output_failed(void) {
+    if (ferror(stdout) && !state.output_failure)
+        state.output_failure = errno;
+    return ferror(stdout);
+}
+
 static void flush_output(void) {
-    if (state.flush && !ferror(stdout))
+    if (state.flush && !has_output_failed())
         state.flush(state.flush_context);
     fflush(stdout);
+    has_output_failed();
 }
 
 static void PRINTF_LIKE(1, 0) print_message(const char *format, va_list arguments) {
@@ -102,13 +121,17 @@ void report_problem(const struct problem *problem) {
         note("%s: warning: %s", problem->file, problem->message);
 }
 
+bool lacked_memory(const struct error *error) {
+    return error->fault == FAULT_FATAL && strstr(error->text, "out of memory");
+}
+
 bool had_trouble(void) {
     return state.trouble;
 }
 
 void check_output(void) {
-    if (ferror(stdout))
-        die("standard output: %s", strerror(errno));
+    if (has_output_failed())
+        die("standard output: %s", strerror(state.output_failure));
 }
 
 /* A search may have nothing more to write, and would never learn that its reader has gone. */
@@ -166,5 +189,6 @@ int finish(bool yes) {
     erase_progress();
     flush_output();
     check_output();
+    state.has_finished = true;
     return state.trouble ? STATUS_TROUBLE : yes ? STATUS_YES : STATUS_NO;
 }

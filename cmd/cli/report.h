@@ -25,6 +25,9 @@ void report_problem(const struct problem *problem);
 
 bool had_trouble(void);
 
+/* For a caller that would otherwise put a failure down to its input. */
+bool lacked_memory(const struct error *error);
+
 /* Ends the command if a write to stdout has failed. */
 void check_output(void);
 
@@ -41,5 +44,5 @@ void erase_progress(void);
 /* What report_progress and every message call first, to have held-back rows printed. */
 void on_flush(void (*flush)(void *context), void *context);
 
-/* Flushes stdout, and gives the exit status. */
+/* Flushes stdout, and gives the exit status. STATUS_NO can come only from here. */
 int finish(bool yes);

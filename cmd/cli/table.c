@@ -3,6 +3,7 @@
 #include "analysis/nearest.h"
 #include "cli/report.h"
 #include "cli/settings.h"
+#include "cli/text_stream.h"
 
 const struct layout listing_layout = {
     .is_of_records = true,
@@ -59,9 +60,7 @@ static void flush_page(void *page) {
 }
 
 static void open_page(struct table *table) {
-    table->cell_stream = open_memstream(&table->cell, &table->cell_size);
-    if (!table->cell_stream)
-        die("out of memory");
+    table->cell_stream = open_text_stream(&table->cell, &table->cell_size);
     table->page.column_count = table->count;
     table->page.colored = table->colored;
     table->page.hides_empty_columns = !settings.fields;
@@ -116,8 +115,7 @@ static void add_to_page(struct table *table, unsigned column, const struct value
     rewind(table->cell_stream);
     print_column(table, table->cell_stream, column, value);
     putc('\0', table->cell_stream);
-    if (fflush(table->cell_stream) != 0)
-        die("out of memory");
+    fflush(table->cell_stream);
     page_add(&table->page, is_null ? NULL : table->cell,
              value->type >= VALUE_INTEGER && value->type <= VALUE_REAL, is_alarming);
 }

@@ -4,6 +4,7 @@
 
 #include "cli/escape.h"
 #include "cli/report.h"
+#include "cli/text_stream.h"
 #include "graph/attrs.h"
 
 enum column {
@@ -123,13 +124,11 @@ static void print_compound(FILE *out, const struct vertex *vertex, enum column c
 }
 
 static char *compound_text(const struct vertex *vertex, enum column column, bool json) {
-    char *text = NULL;
+    char *text;
     size_t size;
-    FILE *out = open_memstream(&text, &size);
-    if (out)
-        print_compound(out, vertex, column, json);
-    if (!out || fclose(out) != 0 || !text)
-        die("out of memory");
+    FILE *out = open_text_stream(&text, &size);
+    print_compound(out, vertex, column, json);
+    fclose(out);
     return text;
 }
 

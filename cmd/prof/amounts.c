@@ -5,6 +5,7 @@
 
 #include "cli/escape.h"
 #include "cli/report.h"
+#include "cli/text_stream.h"
 
 enum { BAR_WIDTH = 10 };
 
@@ -64,12 +65,9 @@ void add_name(struct page *page, const char *prefix, struct snippet name) {
 }
 
 void printout_start(struct printout *printout) {
-    printout->out = open_memstream(&printout->text, &printout->size);
-    if (!printout->out)
-        die("out of memory");
+    printout->out = open_text_stream(&printout->text, &printout->size);
 }
 
 void printout_finish(struct printout *printout) {
-    if (fclose(printout->out) != 0)
-        die("out of memory");
+    fclose(printout->out);
 }

@@ -63,7 +63,8 @@ static bool read_breakpoint(const struct stepper *stepper, const char *text,
     if (!port.task)
         breakpoint->condition = expr_parse(is_condition ? after_word(text) : text, error);
     if (!port.task && !breakpoint->condition)
-        return !strpbrk(text, " <>=!&|(") && need_node(stepper, text, &port, error);
+        return !lacked_memory(error) && !strpbrk(text, " <>=!&|(") &&
+               need_node(stepper, text, &port, error);
     breakpoint->text = strdup(text);
     return breakpoint->text || out_of_memory(error);
 }

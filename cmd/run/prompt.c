@@ -113,10 +113,18 @@ static bool edit_line(void) {
     return true;
 }
 
+static bool read_line(void) {
+    if (getline(&prompt.line, &prompt.room, stdin) >= 0)
+        return true;
+    if (!feof(stdin) && errno != EINTR && errno != EBADF)
+        trouble("standard input: %s", strerror(errno));
+    return false;
+}
+
 char *prompt_read(void) {
     fflush(stdout);
     check_output();
-    if (prompt.editor ? !edit_line() : getline(&prompt.line, &prompt.room, stdin) < 0)
+    if (!(prompt.editor ? edit_line : read_line)())
         return NULL;
     char *start = prompt.line + (starts_with(prompt.line, BYTE_ORDER_MARK) ? 3 : 0);
     char *end = strchr(start, '\0');

@@ -115,7 +115,7 @@ bool stepper_converse(struct stepper *stepper) {
         stepper->has_quit = !line;
         reply = line && *line && *line != '#' ? obey(stepper, line, &error) : REPLY_DONE;
         if (reply == REPLY_FAILED)
-            note("%s", error.text);
+            (lacked_memory(&error) ? trouble : note)("%s", error.text);
     }
     is_interrupted = 0;
     stepper->recall.measures_change = needs_change(&stepper->goal);

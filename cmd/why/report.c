@@ -7,6 +7,7 @@
 #include "cli/escape.h"
 #include "cli/report.h"
 #include "cli/settings.h"
+#include "cli/text_stream.h"
 #include "why/answer.h"
 
 enum {
@@ -46,8 +47,7 @@ static void put_at(const struct report *report, const struct frame *source) {
 
 static void end_paragraph(struct report *report, const char *label, const char *color) {
     putc('\0', report->out);
-    if (fflush(report->out) != 0)
-        die("out of memory");
+    fflush(report->out);
     const size_t indent = label ? LABEL_WIDTH : 0;
     size_t column = indent;
     color = report->colored ? color : "";
@@ -264,9 +264,7 @@ void print_report(const struct why_answer *answer) {
     size_t faults = 0;
     while (faults < answer->findings.count && findings[faults].verdict != VERDICT_HARMLESS)
         faults++;
-    report.out = open_memstream(&report.text, &report.size);
-    if (!report.out)
-        die("out of memory");
+    report.out = open_text_stream(&report.text, &report.size);
     erase_progress();
     if (faults) {
         print_in_full(&report, findings);

@@ -1,5 +1,6 @@
 #include "cli/escape.h"
 #include "cli/report.h"
+#include "cli/text_stream.h"
 #include "dump/source_text.h"
 #include "why/answer.h"
 
@@ -40,17 +41,14 @@ struct cell {
 };
 
 static FILE *open_cell(struct cell *cell) {
-    cell->out = open_memstream(&cell->text, &cell->size);
-    if (!cell->out)
-        die("out of memory");
-    return cell->out;
+    return cell->out = open_text_stream(&cell->text, &cell->size);
 }
 
 static struct value close_cell(struct cell *cell, struct arena *arena) {
     struct error error;
-    const char *text = fclose(cell->out) == 0 ? arena_string(arena, cell->text, &error) : NULL;
-    if (!text)
-        die("out of memory");
+    fclose(cell->out);
+    const char *text = arena_string(arena, cell->text, &error);
+    require(text, &error);
     free(cell->text);
     return (struct value){*text ? VALUE_VERBATIM : VALUE_NULL, .text = text};
 }

@@ -45,7 +45,7 @@ static struct encoder replies = {.error = &error};
 
 static _Noreturn void note_closed(void) {
     puts("closed");
-    exit(1);
+    exit(finish(false));
 }
 
 static ssize_t send_bytes(nghttp2_session *own, const uint8_t *bytes, size_t size, int flags,
