@@ -79,6 +79,8 @@ static bool check(struct input *input, const struct graph *graph, struct finding
              findings->errors ? "not valid" : "valid", records, findings->errors,
              findings->errors == 1 ? "" : "s", findings->warnings,
              findings->warnings == 1 ? "" : "s");
+    if (findings->errors) /* it is not valid, whatever else went unread */
+        store_check_reads(input->dump->store, &error);
     input_close(input);
     return !findings->errors;
 }

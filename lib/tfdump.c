@@ -114,6 +114,10 @@ tfdump_status tfdump_next(tfdump *dump) {
         if (!scan_next(dump->scan, &entry, &dump->error))
             return TFDUMP_FAILED;
     } while (entry && entry->kind == ENTRY_PROBLEM && entry->problem->severity > SEVERITY_TAIL);
+    if (!entry && !store_check_reads(dump->dump->store, &dump->error)) {
+        error_prefix(&dump->error, dump->dump->path);
+        return TFDUMP_DAMAGED;
+    }
     if (!entry)
         return dump->yielded || verdict_is_sure(scan_verdict(dump->scan), false, &dump->error)
                    ? TFDUMP_END

@@ -165,6 +165,9 @@ bool input_open(struct input *input) {
 }
 
 void input_close(struct input *input) {
+    struct error error;
+    if (input->dump && !store_check_reads(input->dump->store, &error))
+        trouble("%s: %s", input->path, error.text);
     dump_close(input->dump);
     input->dump = NULL;
 }

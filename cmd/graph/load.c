@@ -63,11 +63,13 @@ static void load_dump(struct program *program) {
 /* A file that is no model may still be part of a dump. */
 static void load_file(struct program *program) {
     struct input *input = program->input;
-    struct error error, ignored;
+    struct error error, as_dump = {.fault = FAULT_MISSING};
     program->is_cut = !model_add_path(&program->model, input->path, &error);
     if (program->is_cut && !program->model.builder.nodes_read &&
         !is_saved_model_folder(input->path))
-        input->dump = dump_open(input->path, thread_count(), &ignored);
+        input->dump = dump_open(input->path, thread_count(), &as_dump);
+    if (!input->dump && (lacked_memory(&as_dump) || as_dump.fault == FAULT_UNREADABLE))
+        error = as_dump;
     uint32_t member;
     if (input->dump && input->dump->store->is_archive &&
         find_saved_model_member(input->dump->store, &member)) {

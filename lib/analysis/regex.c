@@ -1,6 +1,7 @@
 #include "analysis/regex.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <stdio.h>
 
 #define PCRE2_CODE_UNIT_WIDTH 8
@@ -105,6 +106,7 @@ bool regex_replace(const struct regex *regex, const char *text, const char *repl
     char *converted = with_dollar_groups(replacement);
     if (!converted)
         return out_of_memory(error);
+    errno = 0;
     const int outcome = pcre2_substitute(regex->code, (PCRE2_SPTR)text, PCRE2_ZERO_TERMINATED, 0,
                                          PCRE2_SUBSTITUTE_GLOBAL | PCRE2_SUBSTITUTE_UNSET_EMPTY,
                                          NULL, regex->context, (PCRE2_SPTR)converted,
@@ -112,6 +114,8 @@ bool regex_replace(const struct regex *regex, const char *text, const char *repl
     free(converted);
     if (outcome >= 0)
         return true;
+    if (errno == ENOMEM)
+        return out_of_memory(error);
     PCRE2_UCHAR message[128];
     pcre2_get_error_message(outcome, message, sizeof message);
     return FAIL(error, FAULT_FATAL, "cannot put '%.200s' into '%.200s': %s", replacement, text,

@@ -9,7 +9,13 @@
 
 enum { SECTOR_SIZE = 512 };
 
+bool is_passing_failure(int cause) {
+    return cause == EIO || cause == ENOMEM || cause == ENOSPC || cause == EMFILE || cause == ENFILE;
+}
+
 bool file_fail(struct error *error) {
+    if (errno == ENOMEM)
+        return out_of_memory(error);
     const enum fault fault = errno == ENOENT ? FAULT_MISSING : FAULT_UNREADABLE;
     return FAIL(error, fault, "%s", strerror(errno));
 }
@@ -57,12 +63,14 @@ bool folder_is_empty(const char *path, bool *is_empty, struct error *error) {
     if (!listing)
         return file_fail(error);
     const struct dirent *entry;
+    errno = 0;
     do
         entry = readdir(listing);
     while (entry && (text_is(entry->d_name, ".") || text_is(entry->d_name, "..")));
     *is_empty = !entry;
+    const bool ok = entry || !errno || file_fail(error);
     closedir(listing);
-    return true;
+    return ok;
 }
 
 const char *temporary_folder(void) {

@@ -9,6 +9,9 @@
 /* Fills in the error from errno, and returns false. */
 bool file_fail(struct error *error);
 
+/* Whether an errno tells of the moment, so that the same call may work the next time. */
+bool is_passing_failure(int cause);
+
 /* `*got` is short of `span.size` only at the end of the file. */
 bool file_read_some(int file, struct span span, void *buffer, size_t *got, struct error *error);
 

@@ -84,7 +84,7 @@ bool dump_report_notes(struct dump *dump, struct error *error) {
 
 static bool explain_no_dump(const struct dump *dump, struct error *error) {
     if (dump->problems.count)
-        return FAIL(error, FAULT_FATAL, "%s: no dump could be read: %s: %s", dump->path,
+        return FAIL(error, FAULT_UNREADABLE, "%s: no dump could be read: %s: %s", dump->path,
                     dump->problems.items[0]->file, dump->problems.items[0]->message);
     const char *name, *advice = foreign_advice(&dump->workspaces->reader, &name);
     if (advice && dump->store->named_file)
@@ -108,10 +108,13 @@ static struct store *open_operand(const char *path, struct error *error) {
         return store;
     store = store_open_path(path, error);
     char index[PATH_MAX];
-    struct error ignored;
-    if (!store && error->fault == FAULT_MISSING && *path &&
-        snprintf(index, sizeof index, "%s.index", path) < PATH_MAX)
-        store = store_open_path(index, &ignored);
+    struct error of_index;
+    if (store || error->fault != FAULT_MISSING || !*path ||
+        snprintf(index, sizeof index, "%s.index", path) >= PATH_MAX)
+        return store;
+    store = store_open_path(index, &of_index);
+    if (!store && of_index.fault != FAULT_MISSING)
+        *error = of_index;
     return store;
 }
 

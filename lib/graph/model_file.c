@@ -98,6 +98,11 @@ bool model_add_member(struct model *model, const struct store *store, uint32_t m
         add_contents(model, wire_over(&reader.window, whole, error), &syntax) &&
         (count_parts(model) > before || FAIL(error, FAULT_MALFORMED, "it has no nodes"));
     member_reader_release(&reader);
+    /* Telling the format apart passes over a failed read. */
+    if (!store_check_reads(store, error)) {
+        error_prefix(error, path);
+        return false;
+    }
     if (ok)
         return true;
     if (*syntax.text)

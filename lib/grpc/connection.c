@@ -24,7 +24,7 @@ struct connection {
     nghttp2_session *session;
     ARRAY(struct h2_stream *) streams;
     int64_t idle_since_ns;
-    bool is_blocked;
+    bool is_blocked, lacked_memory;
     struct error error; /* why a callback failed; its text is empty if the client has just gone */
 };
 
@@ -107,12 +107,14 @@ static int respond(nghttp2_session *session, struct h2_stream *stream) {
 
 static int take_frame(nghttp2_session *session, const nghttp2_frame *frame, void *context) {
     struct h2_stream *stream = stream_of(session, frame->hd.stream_id);
+    struct connection *connection = context;
     const bool is_headers = frame->hd.type == NGHTTP2_HEADERS;
-    (void)context;
     if (!stream || (!is_headers && frame->hd.type != NGHTTP2_DATA))
         return 0;
-    if (is_headers && frame->headers.cat == NGHTTP2_HCAT_REQUEST && respond(session, stream))
+    if (is_headers && frame->headers.cat == NGHTTP2_HCAT_REQUEST && respond(session, stream)) {
+        out_of_memory(&connection->error);
         return NGHTTP2_ERR_CALLBACK_FAILURE;
+    }
     if (frame->hd.flags & NGHTTP2_FLAG_END_STREAM)
         call_take_end(&stream->call);
     return 0;
@@ -133,7 +135,10 @@ static int take_data(nghttp2_session *session, uint8_t flags, int32_t id, const 
 static int note_sent(nghttp2_session *session, const nghttp2_frame *frame, void *context) {
     struct connection *connection = context;
     const int32_t id = frame->hd.stream_id;
-    if (frame->hd.type == NGHTTP2_GOAWAY && frame->goaway.error_code)
+    const bool has_failed = frame->hd.type == NGHTTP2_GOAWAY && frame->goaway.error_code;
+    if (has_failed && (connection->lacked_memory || errno == ENOMEM))
+        out_of_memory(&connection->error);
+    else if (has_failed)
         error_set(&connection->error, FAULT_MALFORMED, "it broke the rules of HTTP/2 (%s)",
                   nghttp2_http2_strerror(frame->goaway.error_code));
     /* A call that failed has sent its status while the client is still sending. */
@@ -215,8 +220,12 @@ bool connection_read(struct connection *connection, uint8_t *buffer, size_t size
     const ssize_t count = recv(connection->socket, buffer, size, 0);
     if (count <= 0)
         return count < 0 && (errno == EAGAIN || errno == EINTR);
+    errno = 0;
     const ssize_t result = nghttp2_session_mem_recv(connection->session, buffer, (size_t)count);
-    if (result < 0 && result != NGHTTP2_ERR_CALLBACK_FAILURE)
+    connection->lacked_memory = errno == ENOMEM; /* nghttp2 may only say goodbye to the client */
+    if (result == NGHTTP2_ERR_NOMEM)
+        out_of_memory(&connection->error);
+    else if (result < 0 && result != NGHTTP2_ERR_CALLBACK_FAILURE)
         error_set(&connection->error, FAULT_MALFORMED, "%s",
                   result == NGHTTP2_ERR_BAD_CLIENT_MAGIC ? "it does not speak HTTP/2 in clear text"
                                                          : nghttp2_strerror((int)result));
@@ -245,8 +254,11 @@ bool connection_tend(struct connection *connection, int64_t timeout_ns, int64_t 
         if (stream->is_paused && (call->replies.bytes.count || call_is_over(call)))
             stream->is_paused = nghttp2_session_resume_data(session, stream->id) != 0;
     }
-    if (nghttp2_session_send(session) ||
-        !(nghttp2_session_want_read(session) || nghttp2_session_want_write(session)))
+    errno = 0;
+    const int failure = nghttp2_session_send(session);
+    if (failure && errno == ENOMEM)
+        out_of_memory(&connection->error);
+    if (failure || !(nghttp2_session_want_read(session) || nghttp2_session_want_write(session)))
         return explain_end(connection);
     int64_t since_ns;
     if (!is_only_lingering(connection, &since_ns))

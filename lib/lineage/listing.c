@@ -218,7 +218,8 @@ bool listing_reload(const struct listing *listing, struct workspace *workspace, 
     record->site = listed->site;
     record->locator = listed->locator;
     record->position = listed->position;
-    const bool ok = listed->is_lost || dump_reload(listing->dump, workspace, record, error);
+    const bool ok = listed->is_lost || dump_reload(listing->dump, workspace, record, error) ||
+                    store_fail(listing->dump->store, error);
     record->ordinal = listed->ordinal;
     record->step = listed->step;
     record->index = listed->index == NO_ITEM ? UNKNOWN : (int64_t)listed->index;

@@ -11,10 +11,12 @@ enum { FIXED_TIME = 946684800 };
 static la_ssize_t listen(struct archive *archive, void *context, const void *bytes, size_t size) {
     (void)archive;
     struct tar_headers *headers = context;
-    if (!headers->is_listening)
+    /* After a failure that it is told of, libarchive does not free all that it has. */
+    headers->has_failed |=
+        headers->is_listening &&
+        !ARRAY_RESERVE(headers->bytes, headers->bytes.count + size, headers->error);
+    if (!headers->is_listening || headers->has_failed)
         return (la_ssize_t)size;
-    if (!ARRAY_RESERVE(headers->bytes, headers->bytes.count + size, headers->error))
-        return ARCHIVE_FATAL;
     memcpy(headers->bytes.items + headers->bytes.count, bytes, size);
     headers->bytes.count += size;
     return (la_ssize_t)size;
@@ -43,9 +45,10 @@ bool tar_headers_make(struct tar_headers *headers, const char *path, bool is_fol
     headers->is_listening = true;
     const int status = archive_write_header(headers->archive, entry);
     headers->is_listening = false;
-    return (status == ARCHIVE_OK && archive_write_finish_entry(headers->archive) == ARCHIVE_OK) ||
-           FAIL(headers->error, FAULT_FATAL, "%s: %s", path,
-                archive_error_string(headers->archive));
+    /* Any name and size will do, so nothing else can go wrong. */
+    return (status == ARCHIVE_OK && !headers->has_failed &&
+            archive_write_finish_entry(headers->archive) == ARCHIVE_OK) ||
+           out_of_memory(headers->error);
 }
 
 void tar_headers_close(struct tar_headers *headers) {

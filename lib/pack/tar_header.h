@@ -10,7 +10,7 @@ enum { TAR_BLOCK = 512, TAR_END_SIZE = 2 * TAR_BLOCK };
 struct tar_headers {
     struct archive *archive;
     struct archive_entry *entry;
-    bool is_listening;
+    bool is_listening, has_failed;
     ARRAY(uint8_t) bytes; /* of the last header */
     struct error *error;
 };

@@ -1,6 +1,7 @@
 #include "pack/trailer.h"
 
 #include <zstd.h>
+#include <zstd_errors.h>
 
 enum { INDEX_LEVEL = 3 };
 
@@ -36,6 +37,8 @@ static bool add_index_frame(const struct pack_plan *plan, const struct index_byt
     uint8_t *frame = trailer->list.items;
     const size_t size =
         ZSTD_compress(frame + INDEX_HEADER, room, body->list.items, body->list.count, INDEX_LEVEL);
+    if (ZSTD_getErrorCode(size) == ZSTD_error_memory_allocation)
+        return out_of_memory(error);
     if (ZSTD_isError(size) || size > UINT32_MAX - INDEX_HEADER)
         return FAIL(error, FAULT_FATAL, "its index is too large; pack the dump in parts");
     const uint32_t start[] = {INDEX_MAGIC, (uint32_t)(INDEX_HEADER - SKIPPABLE_HEADER + size)};

@@ -140,6 +140,11 @@ static bool unpack_file(struct unpacker *unpacker, int file, struct error *error
         pack_close(pack);
         return ok;
     }
+    if (finding == PACK_DAMAGED &&
+        (error->fault == FAULT_FATAL || error->fault == FAULT_UNREADABLE)) {
+        close(file);
+        return fail_in_archive(unpacker, error);
+    }
     if (finding != PACK_ABSENT) {
         error_prefix(error, "warning: it is read as a plain archive");
         tell(unpacker, unpacker->unpacking->warn, NULL, error->text);

@@ -1,5 +1,6 @@
 #include "store/archive.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -30,8 +31,14 @@ static bool open_file(int file, const char *path, struct store **store, struct e
         *store = store_of_pack(pack, path, error);
         return *store != NULL;
     }
-    const bool ok = file_read_some(file, (struct span){0, sizeof start}, start, &size, error);
-    if (!ok || (finding == PACK_ABSENT && !has_archive_magic(start, size))) {
+    const bool is_fatal = finding == PACK_DAMAGED && index_fault.fault == FAULT_FATAL;
+    if (is_fatal)
+        *error = index_fault;
+    const bool ok =
+        !is_fatal && file_read_some(file, (struct span){0, sizeof start}, start, &size, error);
+    const bool may_be_pack =
+        finding == PACK_NEWER || (finding == PACK_DAMAGED && index_fault.fault != FAULT_UNREADABLE);
+    if (!ok || (!may_be_pack && !has_archive_magic(start, size))) {
         close(file);
         return ok;
     }
@@ -42,10 +49,14 @@ static bool open_file(int file, const char *path, struct store **store, struct e
 bool store_open_archive(const char *path, struct store **store, struct error *error) {
     struct stat status;
     *store = NULL;
-    if (is_known_by_name(path) || stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+    if (is_known_by_name(path))
         return true;
-    const int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (file < 0 || open_file(file, path, store, error))
+    const bool exists = stat(path, &status) == 0;
+    if (exists && !S_ISREG(status.st_mode))
+        return true;
+    const int file = exists ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+    if (file < 0 ? !is_passing_failure(errno) || file_fail(error)
+                 : open_file(file, path, store, error))
         return true;
     error_prefix(error, path);
     return false;

@@ -231,7 +231,10 @@ static bool decode_block(struct decoder *decoder, struct error *error) {
             return false;
         const bool is_starved = decoder->input_at == decoder->input_size;
         const size_t before = decoder->output.count;
+        errno = 0;
         const enum progress progress = decoder->codec->step(decoder);
+        if (progress == DAMAGED && errno == ENOMEM)
+            return out_of_memory(error);
         if (progress == DAMAGED)
             return FAIL(error, FAULT_CHECKSUM, "its %s data is damaged", decoder->codec->name);
         if (progress == TOO_WIDE)

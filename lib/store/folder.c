@@ -29,21 +29,19 @@ static bool open_member(const struct store *store, uint32_t member, int *handle,
     /* O_NONBLOCK: a file replaced by a FIFO must not hang the reader. */
     *handle =
         openat(((const struct folder_store *)store)->top, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    return *handle >= 0 || file_fail(error);
+    return *handle >= 0 || file_fail(error) || store_fail(store, error);
 }
 
 static bool read_member(const struct store *store, int handle, struct span span, uint8_t *buffer,
                         size_t *got, struct error *error) {
-    (void)store;
-    return file_read_some(handle, span, buffer, got, error);
+    return file_read_some(handle, span, buffer, got, error) || store_fail(store, error);
 }
 
 static bool measure_member(const struct store *store, int handle, uint64_t *size,
                            struct error *error) {
-    (void)store;
     struct stat status;
     if (fstat(handle, &status) != 0)
-        return file_fail(error);
+        return file_fail(error) || store_fail(store, error);
     *size = (uint64_t)status.st_size;
     return true;
 }
@@ -150,7 +148,7 @@ static bool list_folder(struct listing *listing, uint32_t folder) {
     DIR *entries = folder_open_entries(&listing->disk->store, folder);
     if (!entries) {
         listing->disk->store.folders.items[folder].failure = errno;
-        return true;
+        return errno != ENOMEM || out_of_memory(listing->error);
     }
     const bool ok = list_entries(listing, folder, entries);
     closedir(entries);

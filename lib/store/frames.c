@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <sys/mman.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include "base/file.h"
 
@@ -46,6 +47,8 @@ static bool decompress(const struct frame_slot *slot, const uint8_t *packed,
     /* Given all of a frame and room for it, zstd decodes straight into that. */
     const size_t left = ZSTD_decompressStream(context, &out, &in);
     ZSTD_freeDCtx(context);
+    if (ZSTD_getErrorCode(left) == ZSTD_error_memory_allocation)
+        return out_of_memory(error);
     const bool is_whole = decoded->size == slot->range.size;
     return (!ZSTD_isError(left) && out.pos == out.size &&
             (!is_whole || (!left && in.pos == in.size))) ||

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include "base/file.h"
 #include "store/decoder.h"
@@ -28,7 +29,8 @@ static bool fail_as_damaged(struct error *why) {
 /* The span is within the file. */
 static uint8_t *read_span(const struct opening *opening, struct span span) {
     uint8_t *bytes = malloc(span.size);
-    if (bytes && file_read(opening->pack->frames.file, span, bytes, opening->why))
+    if ((bytes || out_of_memory(opening->why)) &&
+        file_read(opening->pack->frames.file, span, bytes, opening->why))
         return bytes;
     free(bytes);
     return NULL;
@@ -80,9 +82,11 @@ static bool decode_index(struct opening *opening, const uint8_t *frame) {
     uint8_t *bytes = malloc(size + 1);
     if (!bytes)
         return out_of_memory(opening->why);
-    const bool ok = (ZSTD_decompress(bytes, size, packed, packed_size) == size ||
-                     fail_as_damaged(opening->why)) &&
-                    pack_index_read(&opening->pack->index, bytes, size, opening->why);
+    const size_t got = ZSTD_decompress(bytes, size, packed, packed_size);
+    const bool ok =
+        (ZSTD_getErrorCode(got) != ZSTD_error_memory_allocation || out_of_memory(opening->why)) &&
+        (got == size || fail_as_damaged(opening->why)) &&
+        pack_index_read(&opening->pack->index, bytes, size, opening->why);
     free(bytes);
     return ok;
 }
@@ -153,8 +157,11 @@ static bool check_files(struct opening *opening) {
 }
 
 static enum pack_finding read_trailer(struct opening *opening) {
-    if (!find_index(opening))
-        return PACK_ABSENT;
+    opening->why->fault = FAULT_MISSING;
+    if (!find_index(opening)) /* an index that could not be looked for may well be there */
+        return opening->why->fault == FAULT_FATAL || opening->why->fault == FAULT_UNREADABLE
+                   ? PACK_DAMAGED
+                   : PACK_ABSENT;
     if (opening->version > PACK_VERSION) {
         error_set(opening->why, FAULT_MALFORMED,
                   "its index is of version %" PRIu32
@@ -179,7 +186,11 @@ static void free_pack(struct pack *pack) {
 enum pack_finding pack_open(int file, struct pack **pack, struct error *why) {
     struct stat status;
     *pack = NULL;
-    if (fstat(file, &status) != 0 || !S_ISREG(status.st_mode))
+    if (fstat(file, &status) != 0) {
+        file_fail(why);
+        return PACK_DAMAGED;
+    }
+    if (!S_ISREG(status.st_mode))
         return PACK_ABSENT;
     struct opening opening = {.pack = calloc(1, sizeof **pack), .why = why};
     if (!opening.pack) {

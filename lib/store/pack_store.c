@@ -68,7 +68,8 @@ static bool read_member(const struct store *store, int handle, struct span span,
     struct cursor *cursor = cursor_of(store, handle);
     const uint64_t size = pack_file_size(store->pack, cursor->file);
     *got = span.size = span.offset < size ? MIN(span.size, size - span.offset) : 0;
-    return pack_read(store->pack, &cursor->held, cursor->file, span, buffer, error);
+    return pack_read(store->pack, &cursor->held, cursor->file, span, buffer, error) ||
+           store_fail(store, error);
 }
 
 static bool measure_member(const struct store *store, int handle, uint64_t *size,

@@ -48,8 +48,9 @@ static bool read_member(const struct store *store, int handle, struct span span,
     const uint64_t start = MIN(span.offset, file->span.size);
     const struct span place = {file->span.offset + start, MIN(span.size, file->span.size - start)};
     *got = place.size;
-    return file->is_in_place ? file_read(archive->file, place, buffer, error)
-                             : spool_read(archive->spool, place, buffer, error);
+    return (file->is_in_place ? file_read(archive->file, place, buffer, error)
+                              : spool_read(archive->spool, place, buffer, error)) ||
+           store_fail(store, error);
 }
 
 static bool measure_member(const struct store *store, int handle, uint64_t *size,
@@ -67,6 +68,8 @@ static void free_archive(struct store *store) {
 }
 
 static bool spoil(struct lister *lister, struct archived_file *file, struct error *error) {
+    if (error->fault == FAULT_FATAL)
+        return false;
     file->fault = error->fault;
     file->flaw = arena_string(&lister->archive->store.arena, error->text, error);
     return file->flaw != NULL;
@@ -219,8 +222,12 @@ static bool note_index(struct lister *lister, enum pack_finding finding,
     const bool is_partial = lister->walk.is_pack && map_get_text(&lister->by_path, PARTIAL_MARK);
     if (finding == PACK_ABSENT && !is_partial && !walk_found_stray_index(&lister->walk))
         return true;
-    return store_add_note(store, finding == PACK_NEWER ? NOTE_NEWER : NOTE_WARNING, FAULT_CHECKSUM,
-                          error, "%s; it is read as a plain archive%s",
+    const bool is_unread = finding == PACK_DAMAGED && index_fault->fault == FAULT_UNREADABLE;
+    const enum note_level level = finding == PACK_NEWER ? NOTE_NEWER
+                                  : is_unread           ? NOTE_DAMAGE
+                                                        : NOTE_WARNING;
+    return store_add_note(store, level, is_unread ? FAULT_UNREADABLE : FAULT_CHECKSUM, error,
+                          "%s; it is read as a plain archive%s",
                           finding == PACK_ABSENT ? "its index is lost" : index_fault->text,
                           is_partial ? ", so the refs and steps of this part are counted anew"
                                      : "");

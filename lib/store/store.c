@@ -1,5 +1,8 @@
 #include "store/store.h"
 
+#include <errno.h>
+
+#include "base/file.h"
 #include "base/text.h"
 
 struct store *store_new(const struct store_ops *ops, size_t size, struct error *error) {
@@ -10,6 +13,7 @@ struct store *store_new(const struct store_ops *ops, size_t size, struct error *
     }
     store->ops = ops;
     store->prefix = "";
+    store->passing_failure = &store->room_for_failure;
     if (!ARRAY_PUSH(store->folders, ((struct folder){.path = "", .name = ""}), error)) {
         free(store);
         return NULL;
@@ -85,6 +89,20 @@ char *store_member_path(const struct store *store, uint32_t member, struct arena
                         struct error *error) {
     const struct member *named = &store->members.items[member];
     return store_path_in(store, named->folder, named->name, arena, error);
+}
+
+bool store_fail(const struct store *store, const struct error *error) {
+    if ((error->fault == FAULT_UNREADABLE || error->fault == FAULT_FATAL) &&
+        is_passing_failure(errno))
+        *store->passing_failure = errno;
+    return false;
+}
+
+bool store_check_reads(const struct store *store, struct error *error) {
+    const int cause = atomic_exchange(store->passing_failure, 0);
+    return !cause ||
+           FAIL(error, FAULT_UNREADABLE,
+                "not all of it could be read (%s), so the answer may be wrong", strerror(cause));
 }
 
 void store_free(struct store *store) {

@@ -1,6 +1,8 @@
 /* Where a dump's bytes lie. Readers see only a list of members, and read ranges of them. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "base/arena.h"
 #include "base/array.h"
 #include "base/bytes.h"
@@ -48,7 +50,8 @@ struct store {
     ARRAY(struct member) members;
     ARRAY(struct store_note) notes;
     bool is_archive;
-    struct pack *pack; /* if it is one, with its index */
+    struct pack *pack;                             /* if it is one, with its index */
+    atomic_int *passing_failure, room_for_failure; /* an errno, which reads of a const store set */
     struct arena arena;
 };
 
@@ -74,6 +77,15 @@ struct store *store_open_file(const char *path, struct error *error);
 struct store *store_in_memory(const char *name, struct error *error);
 bool store_append(struct store *store, const void *bytes, size_t size, struct error *error);
 uint64_t store_appended(const struct store *store);
+
+/*
+ * Readers pass over a failed look at a file, as they will meet the fault again when they read it.
+ * Not so with one that passes, like a network's. This fails, once, if there has been any such.
+ */
+bool store_check_reads(const struct store *store, struct error *error);
+
+/* Notes such a failure for that, if errno tells of one. Always false. */
+bool store_fail(const struct store *store, const struct error *error);
 
 void store_free(struct store *store);
 

@@ -1,5 +1,6 @@
 #include "store/unarchiver.h"
 
+#include <archive_entry.h>
 #include <errno.h>
 
 /* Reads start small, so that a look at an entry's first bytes decodes little else. */
@@ -48,26 +49,33 @@ static la_int64_t seek(struct archive *archive, void *context, la_int64_t offset
 bool unarchiver_open(struct unarchiver *unarchiver, const struct store *store, uint32_t member,
                      struct span range, int (*enable)(struct archive *), struct error *error) {
     *unarchiver = (struct unarchiver){.archive = archive_read_new(),
+                                      .header = archive_entry_new(),
                                       .store = store,
                                       .range = range,
                                       .buffer = malloc(LARGEST_READ),
                                       .read_size = FIRST_READ,
                                       .error = error};
     struct archive *archive = unarchiver->archive;
-    if (!archive || !unarchiver->buffer)
+    if (!archive || !unarchiver->header || !unarchiver->buffer)
         return out_of_memory(error);
     unarchiver->is_open = store->ops->open(store, member, &unarchiver->handle, error);
+    errno = 0;
     return unarchiver->is_open &&
            ((enable(archive) == ARCHIVE_OK &&
              archive_read_set_seek_callback(archive, seek) == ARCHIVE_OK &&
+             archive_read_set_callback_data(archive, unarchiver) == ARCHIVE_OK &&
              archive_read_open2(archive, unarchiver, NULL, read_block, skip, NULL) == ARCHIVE_OK) ||
             unarchiver_fail(unarchiver));
+}
+
+bool archive_lacked_memory(struct archive *archive) {
+    return errno == ENOMEM || archive_errno(archive) == ENOMEM;
 }
 
 bool unarchiver_fail(struct unarchiver *unarchiver) {
     if (unarchiver->store_failed)
         return false;
-    if (archive_errno(unarchiver->archive) == ENOMEM)
+    if (archive_lacked_memory(unarchiver->archive))
         return out_of_memory(unarchiver->error);
     const char *cause = archive_error_string(unarchiver->archive);
     /* libarchive has no code for a wrong checksum. */
@@ -79,6 +87,7 @@ bool unarchiver_fail(struct unarchiver *unarchiver) {
 
 void unarchiver_close(struct unarchiver *unarchiver) {
     archive_read_free(unarchiver->archive);
+    archive_entry_free(unarchiver->header);
     if (unarchiver->is_open)
         store_close(unarchiver->store, unarchiver->handle);
     free(unarchiver->buffer);

@@ -7,6 +7,7 @@
 
 struct unarchiver {
     struct archive *archive;
+    struct archive_entry *header; /* libarchive does not check that it has one of its own */
     const struct store *store;
     int handle;
     bool is_open;
@@ -26,7 +27,10 @@ struct unarchiver {
 bool unarchiver_open(struct unarchiver *unarchiver, const struct store *store, uint32_t member,
                      struct span range, int (*enable)(struct archive *), struct error *error);
 
-/* Fills in the error after a call of libarchive has failed, and returns false. */
+/* Fills in the error after a call of libarchive has failed, and returns false. See below. */
 bool unarchiver_fail(struct unarchiver *unarchiver);
 
 void unarchiver_close(struct unarchiver *unarchiver);
+
+/* libarchive often blames the data when it lacks memory. Clear errno before the call that fails. */
+bool archive_lacked_memory(struct archive *archive);

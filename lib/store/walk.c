@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "store/pack_index.h"
+#include "store/unarchiver.h"
 
 enum { TAR_BLOCK = 512, USTAR_MAGIC_AT = 257, READ_SIZE = 16 << 10 };
 
@@ -54,8 +55,10 @@ static bool fail(struct walk *walk, bool is_last, struct error *error) {
     walk->is_stopped |= is_last || walk->has_fault;
     if (walk->has_fault)
         *error = walk->fault;
-    else if (archive_errno(walk->archive) == ENOMEM)
+    else if (archive_lacked_memory(walk->archive))
         out_of_memory(error);
+    else if (errno == EIO) /* which libarchive calls a cut */
+        file_fail(error);
     else if (cause && strcasestr(cause, "truncated"))
         error_set(error, FAULT_TORN, "it is cut short");
     else
@@ -67,12 +70,13 @@ static bool fail(struct walk *walk, bool is_last, struct error *error) {
 bool walk_open(struct walk *walk, int file, uint64_t limit, struct error *error) {
     /* In the C locale, libarchive drops a zip's names that are not ASCII. */
     *walk = (struct walk){.archive = archive_read_new(),
+                          .header = archive_entry_new(),
                           .locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL),
                           .limit = limit};
     struct stat status;
     uint8_t magic[MAGIC_SIZE];
     size_t size = 0;
-    if (!walk->archive)
+    if (!walk->archive || !walk->header)
         return out_of_memory(error);
     if (fstat(file, &status) != 0)
         return file_fail(error);
@@ -85,13 +89,18 @@ bool walk_open(struct walk *walk, int file, uint64_t limit, struct error *error)
         if (!walk->decoder)
             return false;
     }
-    archive_read_support_format_tar(walk->archive);
-    archive_read_support_format_zip(walk->archive);
+    if (archive_read_support_format_tar(walk->archive) != ARCHIVE_OK ||
+        archive_read_support_format_zip(walk->archive) != ARCHIVE_OK ||
+        archive_read_set_callback_data(walk->archive, walk) != ARCHIVE_OK)
+        return out_of_memory(error);
+    errno = 0;
     if ((walk->decoder ? archive_read_open(walk->archive, walk, NULL, feed, NULL)
-                       : archive_read_open_fd(walk->archive, file, READ_SIZE)) == ARCHIVE_OK)
+                       : archive_read_open_fd(walk->archive, file, READ_SIZE)) == ARCHIVE_OK &&
+        (walk->decoder || errno != EIO))
         return true;
-    return walk->has_fault ? fail(walk, true, error)
-                           : FAIL(error, FAULT_MALFORMED, "it holds neither a tar nor a zip");
+    return walk->has_fault || is_passing_failure(errno)
+               ? fail(walk, true, error)
+               : FAIL(error, FAULT_MALFORMED, "it holds neither a tar nor a zip");
 }
 
 static bool is_tar(const struct walk *walk) {
@@ -113,9 +122,11 @@ static enum entry_type type_of(struct archive_entry *header) {
     }
 }
 
-static bool describe(struct walk *walk, struct archive_entry *header, struct walked_entry *entry,
-                     struct error *error) {
+static bool describe(struct walk *walk, struct walked_entry *entry, struct error *error) {
+    struct archive_entry *header = walk->header;
     const char *path = archive_entry_pathname(header), *owner = archive_entry_uname(header);
+    if (!path && errno == ENOMEM)
+        return out_of_memory(error);
     if (!path)
         return FAIL(error, FAULT_MALFORMED, "a file's name cannot be decoded");
     if (!ARRAY_RESERVE(walk->path, strlen(path) + 1, error))
@@ -162,20 +173,20 @@ static bool skip_rest(struct walk *walk, struct error *error) {
 }
 
 static bool next_entry(struct walk *walk, struct walked_entry *entry, struct error *error) {
-    struct archive_entry *header;
     if (walk->is_in_entry && !skip_rest(walk, error))
         return false;
     const uint64_t start = position(walk);
-    const int status = archive_read_next_header(walk->archive, &header);
+    const int status = archive_read_next_header2(walk->archive, walk->header);
     walk->is_in_entry = status == ARCHIVE_OK || status == ARCHIVE_WARN;
     if (status == ARCHIVE_EOF)
         return finish(walk, start, error);
-    return walk->is_in_entry ? describe(walk, header, entry, error) : fail(walk, true, error);
+    return walk->is_in_entry ? describe(walk, entry, error) : fail(walk, true, error);
 }
 
 bool walk_next(struct walk *walk, struct walked_entry *entry, struct error *error) {
     const locale_t previous = uselocale(walk->locale);
     entry->path = NULL;
+    errno = 0;
     const bool ok = next_entry(walk, entry, error);
     uselocale(previous);
     walk->is_stopped |= !ok;
@@ -183,6 +194,7 @@ bool walk_next(struct walk *walk, struct walked_entry *entry, struct error *erro
 }
 
 bool walk_read(struct walk *walk, void *buffer, size_t size, size_t *got, struct error *error) {
+    errno = 0;
     const la_ssize_t count = archive_read_data(walk->archive, buffer, size);
     if (count < 0)
         return fail(walk, count == ARCHIVE_FATAL, error);
@@ -209,6 +221,7 @@ bool walk_found_stray_index(const struct walk *walk) {
 
 void walk_close(struct walk *walk) {
     archive_read_free(walk->archive);
+    archive_entry_free(walk->header);
     decoder_free(walk->decoder);
     if (walk->locale)
         freelocale(walk->locale);

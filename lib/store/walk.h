@@ -20,7 +20,8 @@ struct walked_entry {
 
 struct walk {
     struct archive *archive;
-    struct decoder *decoder; /* NULL if libarchive reads the file, and seeks in it */
+    struct archive_entry *header; /* libarchive does not check that it has one of its own */
+    struct decoder *decoder;      /* NULL if libarchive reads the file, and seeks in it */
     locale_t locale;
     uint64_t file_size; /* 0 for a pipe */
     uint64_t limit;     /* on what the entries expand to; 0 for the default */

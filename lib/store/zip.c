@@ -142,12 +142,11 @@ static bool read_directory(struct window *window, uint64_t file_size, struct zip
 
 static bool open_entry(struct unarchiver *unarchiver, const struct store *store, uint32_t member,
                        struct span room, struct error *error) {
-    struct archive_entry *header;
     if (!unarchiver_open(unarchiver, store, member, room,
                          archive_read_support_format_zip_streamable, error))
         return false;
     /* The warning is for a name that the locale cannot spell. */
-    const int status = archive_read_next_header(unarchiver->archive, &header);
+    const int status = archive_read_next_header2(unarchiver->archive, unarchiver->header);
     return status == ARCHIVE_OK || status == ARCHIVE_WARN || unarchiver_fail(unarchiver);
 }
 

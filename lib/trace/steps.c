@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "base/field_numbers.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "base/wire.h"
 #include "dump/payload.h"
@@ -292,7 +293,12 @@ static bool explain_no_steps(struct search *search) {
 bool trace_steps_add(struct trace_steps *steps, const char *path, struct error *error) {
     const size_t steps_before = steps->list.count, problems_before = steps->problems.count;
     struct stat status;
-    const bool is_folder = stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+    const bool exists = stat(path, &status) == 0, is_folder = exists && S_ISDIR(status.st_mode);
+    if (!exists) {
+        file_fail(error);
+        error_prefix(error, path);
+        return false;
+    }
     const char *copy = arena_string(&steps->arena, path, error);
     if (!copy)
         return false;

@@ -179,7 +179,8 @@ bool timeline_add_step(struct timeline *timeline, struct trace_reader *reader,
     struct error later;
     if (trace_walk(reader, &(struct trace_visitor){enter_device, consume, timeline}, &later))
         return whole;
-    *error = later;
+    if (whole || later.fault == FAULT_FATAL)
+        *error = later;
     return false;
 }
 
