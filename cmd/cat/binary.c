@@ -138,6 +138,7 @@ const struct mode npy_mode = {"npy", open_npy, show_npy, close_npy, false};
 static struct {
     const char *folder;
     FILE *index;
+    char index_path[PATH_MAX];
     struct table table;
     int64_t count;
 } export;
@@ -166,15 +167,17 @@ static void start_index(void) {
         .json = "npy," RECORD_KEYS,
     };
     char path[PATH_MAX];
+    int failure = 0; /* above the folder, which matters only if that cannot be made */
     snprintf(path, sizeof path, "%s", export.folder);
     for (char *slash = strchr(path + (*path != '\0'), '/'); slash; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
-        mkdir(path, 0777); /* what matters shows when the last one is made */
+        if (mkdir(path, 0777) != 0 && errno != EEXIST && !failure)
+            failure = errno;
         *slash = '/';
     }
     if (mkdir(export.folder, 0777) != 0 && errno != EEXIST)
-        die("%s: %s", export.folder, strerror(errno));
-    export.index = create_in_folder(INDEX_NAME, path);
+        die("%s: %s", export.folder, strerror(errno == ENOENT && failure ? failure : errno));
+    export.index = create_in_folder(INDEX_NAME, export.index_path);
     table_open_json(&export.table, &layout, export.index);
 }
 
@@ -199,17 +202,18 @@ static enum outcome show_export(const struct piece *piece, struct error *error) 
     FILE *file = create_in_folder(name, path);
     const bool ok = npy_write(file, piece->kernels, piece->view, piece->values, error);
     close_or_remove(file, path, ok);
-    if (ok)
-        table_row(&export.table, piece->record, (struct value[]){text_value(name)}, false);
-    return ok ? OUTCOME_SHOWN : OUTCOME_FAILED;
+    if (!ok)
+        return OUTCOME_FAILED;
+    table_row(&export.table, piece->record, (struct value[]){text_value(name)}, false);
+    /* So that however the command ends, an index that is left has only whole rows. */
+    if (fflush(export.index) != 0 || ferror(export.index))
+        close_or_remove(export.index, export.index_path, false);
+    return OUTCOME_SHOWN;
 }
 
 static void close_export(void) {
-    if (!export.index)
-        return;
-    const bool written = !ferror(export.index);
-    if (fclose(export.index) != 0 || !written)
-        trouble("%s/" INDEX_NAME ": %s", export.folder, strerror(errno));
+    if (export.index)
+        close_or_remove(export.index, export.index_path, true);
 }
 
 const struct mode export_mode = {"export", open_export, show_export, close_export, false};

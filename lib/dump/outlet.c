@@ -70,9 +70,11 @@ bool outlet_open(struct outlet *outlet, struct error *error) {
     outlet->folder = -1;
     outlet->step = UNKNOWN;
     snprintf(path, sizeof path, "%s/", outlet->root);
-    make_parents(AT_FDCWD, path, &outlet->made_from);
+    const int failure = make_parents(AT_FDCWD, path, &outlet->made_from);
     if (mkdir(outlet->root, 0777) == 0 || errno == EEXIST)
         outlet->folder = open(outlet->root, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    else if (errno == ENOENT && failure)
+        errno = failure;
     return ((outlet->folder >= 0 || file_fail(error)) && check_empty(outlet->root, error)) ||
            fail_in_root(outlet, error);
 }
@@ -83,8 +85,8 @@ static bool write_file(const struct outlet *outlet, char *path, const struct fil
     size_t made_from = 0;
     int file = openat(outlet->folder, path, NEW, 0666);
     if (file < 0 && errno == ENOENT) {
-        make_parents(outlet->folder, path, &made_from);
-        file = openat(outlet->folder, path, NEW, 0666);
+        errno = make_parents(outlet->folder, path, &made_from);
+        file = errno ? -1 : openat(outlet->folder, path, NEW, 0666);
     }
     if (file < 0)
         return file_fail(error) || fail_in_root(outlet, error);

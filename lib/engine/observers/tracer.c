@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -17,8 +18,20 @@ enum { BATCH_BYTES = 16 << 20 };
 static const char allocator[] = "cpu";
 
 static bool write_bytes(struct tracer *tracer, const struct encoder *encoder, struct error *error) {
-    tracer->written += encoder->bytes.count;
     return file_write(tracer->file, encoder->bytes.items, encoder->bytes.count, error);
+}
+
+/* A device or a pipe is not ours to remove. */
+static void remove_file(const struct tracer *tracer) {
+    struct stat status;
+    if (lstat(tracer->path, &status) == 0 && S_ISREG(status.st_mode))
+        unlink(tracer->path);
+}
+
+static void drop_torn_end(const struct tracer *tracer) {
+    const off_t size = (off_t)tracer->written;
+    if (ftruncate(tracer->file, size) != 0 || lseek(tracer->file, size, SEEK_SET) != size)
+        remove_file(tracer);
 }
 
 static bool write_records(struct tracer *tracer, struct error *error) {
@@ -34,8 +47,12 @@ static bool write_records(struct tracer *tracer, struct error *error) {
     for (size_t i = 0; ok && i < COUNT_OF(starts); i++)
         encode_close_before(&head, starts[i], size);
     ok = ok && write_bytes(tracer, &head, error) && write_bytes(tracer, &tracer->records, error);
-    if (!ok)
+    if (ok) {
+        tracer->written += head.bytes.count + size;
+    } else {
+        drop_torn_end(tracer);
         error_prefix(error, tracer->path);
+    }
     tracer->records.bytes.count = 0;
     free(head.bytes.items);
     return ok;
@@ -157,19 +174,23 @@ bool tracer_open(struct tracer *tracer, const char *path, const struct plan *pla
     if (ok)
         encode_close(&graph, start);
     ok = ok && write_bytes(tracer, &graph, error);
+    tracer->written = graph.bytes.count;
     free(graph.bytes.items);
     if (!ok)
         error_prefix(error, path);
-    if (!ok && tracer->file >= 0)
+    if (!ok && tracer->file >= 0) {
         close(tracer->file);
+        remove_file(tracer);
+    }
     return ok;
 }
 
 bool tracer_close(struct tracer *tracer, struct error *error) {
     bool ok = !tracer->records.bytes.count || write_records(tracer, error);
-    if (close(tracer->file) != 0 && ok) {
+    if (close(tracer->file) != 0) {
         ok = file_fail(error);
         error_prefix(error, tracer->path);
+        remove_file(tracer);
     }
     free(tracer->records.bytes.items);
     return ok;

@@ -10,7 +10,7 @@ struct tracer {
     const struct heap *heap;
     const char *path;
     int file;
-    uint64_t written;
+    uint64_t written; /* in whole messages */
     int64_t epoch_ns; /* the wall clock less the steady one */
     /* When the running task began. */
     int64_t start_ns;
@@ -18,7 +18,7 @@ struct tracer {
     struct encoder records; /* that are yet to be written */
 };
 
-/* Replaces the file. It needs closing if this succeeds. */
+/* Replaces the file, and never leaves it torn. It needs closing if this succeeds. */
 bool tracer_open(struct tracer *tracer, const char *path, const struct plan *plan,
                  struct error *error);
 
