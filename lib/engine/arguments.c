@@ -127,7 +127,8 @@ const char *attr_text(struct op_call *call, const char *key, const char *fallbac
     struct cell copy = {0};
     if (!value)
         return fallback;
-    call->has_bad_attr |= !call_new_string(call, value->s.data, value->s.len, &copy);
+    call->lost_attr |= !call_new_string(call, value->s.data, value->s.len, &copy);
+    call->has_bad_attr |= call->lost_attr;
     return cell_bytes(copy);
 }
 

@@ -154,8 +154,11 @@ void *call_shared(struct op_call *call, const struct object_type *type, size_t s
         const char *name = attr_text(call, "shared_name", "");
         if (text_is(name, anonymous))
             return call_object(call, type, size);
-        *call->state = runtime_place(call->runtime, attr_text(call, "container", ""),
-                                     *name ? name : call->name, call->error);
+        const char *container = attr_text(call, "container", "");
+        if (call->has_bad_attr) /* or the node would keep the wrong object */
+            return NULL;
+        *call->state =
+            runtime_place(call->runtime, container, *name ? name : call->name, call->error);
     }
     return object_at(call, *call->state, type, size);
 }

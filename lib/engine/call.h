@@ -25,6 +25,7 @@ struct op_call {
     struct error *error;
     struct object ***state; /* for call_state */
     bool has_bad_attr;      /* then the node fails, whatever its kernel returns */
+    bool lost_attr;         /* for want of memory, which is then the cause of that */
 };
 
 /* The executor adds the node, its op and its inputs' shapes. */

@@ -116,6 +116,8 @@ static bool run_kernel(struct plan *plan, struct task *task, struct ndarray **in
               (task->has_run || check_declared_dtype(&call));
     for (size_t slot = 0; ok && task->op->role != ROLE_SWITCH && slot < task->output_count; slot++)
         ok = REQUIRE(&call, outputs[slot], "it gave no output %zu", slot);
+    if (call.lost_attr)
+        out_of_memory(error);
     task->has_run |= ok;
     runtime_collect(call.runtime);
     return ok || explain_failure(task, &call);

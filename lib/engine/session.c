@@ -154,12 +154,13 @@ bool session_feed(struct session *session, const char *name, struct ndarray *val
 
 bool session_add_fetch(struct session *session, const char *name, struct error *error) {
     forget_plan(session);
-    return (add_name(session, &session->fetches,
-                     full_name(session, signature_tensor(session->signature, name, false),
-                               &session->arena, error),
-                     error) &&
-            add_name(session, &session->spellings, name, error)) ||
-           fail_in_model(session, error);
+    const bool ok = add_name(session, &session->fetches,
+                             full_name(session, signature_tensor(session->signature, name, false),
+                                       &session->arena, error),
+                             error) &&
+                    add_name(session, &session->spellings, name, error);
+    session->fetches.list.count = session->spellings.list.count;
+    return ok || fail_in_model(session, error);
 }
 
 static bool add_node(struct session *session, struct name_list *nodes, const char *name,
@@ -194,8 +195,10 @@ static bool fetch_signature(struct session *session, struct error *error) {
     if (signature->n_outputs)
         qsort(signature->outputs, signature->n_outputs, sizeof(Pb__TensorInfoEntry *), by_key);
     for (size_t i = 0; i < signature->n_outputs; i++) {
-        if (!session_add_fetch(session, signature->outputs[i]->key, error))
+        if (!session_add_fetch(session, signature->outputs[i]->key, error)) {
+            session->fetches.list.count = session->spellings.list.count = 0;
             return false;
+        }
     }
     return true;
 }
@@ -302,6 +305,14 @@ static bool share_placeholders(struct session *session, struct feed_list *feeds,
     return true;
 }
 
+/* One that fails is still to be run, as are those after it. */
+static bool run_inits(struct session *session, const struct feed_list *feeds, struct error *error) {
+    const char **inits = session->inits.list.items;
+    while (session->inits.list.count && run_once(session, feeds, inits[0], error))
+        memmove(inits, inits + 1, --session->inits.list.count * sizeof *inits);
+    return !session->inits.list.count;
+}
+
 bool session_start(struct session *session, struct error *error) {
     if (session->is_started && !session->inits.list.count)
         return true;
@@ -310,9 +321,7 @@ bool session_start(struct session *session, struct error *error) {
               (session->is_started || restore(session, &feeds, error));
     session->is_started = ok;
     ok = ok && share_placeholders(session, &feeds, error);
-    for (size_t i = 0; ok && i < session->inits.list.count; i++)
-        ok = run_once(session, &feeds, session->inits.list.items[i], error);
-    session->inits.list.count = 0;
+    ok = ok && run_inits(session, &feeds, error);
     release_feeds(&feeds);
     return ok || fail_in_model(session, error);
 }

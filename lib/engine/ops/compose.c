@@ -27,6 +27,7 @@ struct ndarray *call_compose(struct op_call *call, const char *name, struct ndar
     struct ndarray *lent =
         part.op->run(&part) ? call_reshape(call, output, output->rank, output->dims) : NULL;
     call->has_bad_attr |= part.has_bad_attr;
+    call->lost_attr |= part.lost_attr;
     drop(output);
     drop(a);
     drop(b);

@@ -17,9 +17,11 @@ static bool declare(struct op_call *call, struct live_variable *variable) {
     variable->name = is_anonymous ? "(anonymous)"
                                   : arena_string(&call->runtime->arena,
                                                  *shared ? shared : call->name, call->error);
+    if (!variable->name || call->has_bad_attr)
+        return false;
     variable->blank =
         ndarray_without_data(&call->runtime->heap, dtype, shape.rank, shape.dims, call->error);
-    return variable->name && variable->blank;
+    return variable->blank != NULL;
 }
 
 static bool give_handle(struct op_call *call) {
