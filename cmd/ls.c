@@ -78,7 +78,7 @@ static bool list_all(const struct inputs *inputs) {
     struct sorter sorter = {
         .key = options.sort == UNKNOWN ? SORT_TIME : (enum sort_key)options.sort,
         .reverse = options.reverse,
-        .keeps_stats = depth_for(table.needs) != DEPTH_NONE,
+        .keeps_figures = table.needs & (NEEDS_HEALTH | NEEDS_STATS | NEEDS_EARLIER_RECORDS),
     };
     bool listed = false;
     for (size_t i = 0; i < inputs->list.count; i++)

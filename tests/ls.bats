@@ -74,6 +74,23 @@ EOT
     done
 }
 
+@test "sorting loses none of the fields that are printed only when asked for" {
+    for field in file line bytes rank absmax absmean l2 change nth; do
+        tfdump-ls --fields "ref,$field" ports/loop-eager | tac >expected
+        [[ $(cut -f2 expected | sort -u) != - ]]
+        answers 0 tfdump-ls -r --fields "ref,$field" ports/loop-eager
+        prints_file expected
+    done
+}
+
+@test "--summary counts a step once, however often the records come back to it" {
+    for step in 0 7 0 7 1 7; do
+        row x int32 [] [1] | jq -c ".step = $step"
+    done >rows
+    answers 0 tfdump-ls --summary --json - <rows
+    prints_json '[.steps, .by_run[0].steps, .records]' '[3,3,6]'
+}
+
 @test "several dumps are sorted together" {
     answers 0 tfdump-ls --sort size --fields ref,dump --node 'wide|counts|floats' v1/shapes v1/chain
     prints 'counts:0@0|v1/chain' 'floats:0@0|v1/shapes' 'wide:0@0|v1/shapes'

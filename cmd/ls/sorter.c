@@ -11,10 +11,11 @@ struct kept_record {
     uint32_t arrival;
     uint8_t rank_plus_one, dtype, contents;
     bool slot_unknown;
-    struct kept_stats {
+    struct kept_figures {
         struct stats stats;
         double change;
-    } measured[];
+        int64_t nth;
+    } figures[];
 };
 
 void sorter_add(struct sorter *sorter, const struct record *record) {
@@ -22,7 +23,7 @@ void sorter_add(struct sorter *sorter, const struct record *record) {
     if (sorter->records.count == UINT32_MAX)
         die("cannot sort more than %u records", UINT32_MAX);
     const size_t size =
-        sizeof(struct kept_record) + sorter->keeps_stats * sizeof(struct kept_stats);
+        sizeof(struct kept_record) + sorter->keeps_figures * sizeof(struct kept_figures);
     struct kept_record *kept = arena_array(&sorter->arena, 1, size, &error);
     require(kept, &error);
     *kept = (struct kept_record){
@@ -41,8 +42,8 @@ void sorter_add(struct sorter *sorter, const struct record *record) {
         .contents = record->contents,
         .slot_unknown = record->slot_unknown,
     };
-    if (sorter->keeps_stats)
-        kept->measured[0] = (struct kept_stats){record->stats, record->change};
+    if (sorter->keeps_figures)
+        kept->figures[0] = (struct kept_figures){record->stats, record->change, record->nth};
     require(ARRAY_PUSH(sorter->records, kept, &error), &error);
 }
 
@@ -60,9 +61,10 @@ static void restore(const struct sorter *sorter, const struct kept_record *kept,
     record->rank = (int16_t)(kept->rank_plus_one - 1);
     record->contents = kept->contents;
     record->slot_unknown = kept->slot_unknown;
-    if (sorter->keeps_stats) {
-        record->stats = kept->measured[0].stats;
-        record->change = kept->measured[0].change;
+    if (sorter->keeps_figures) {
+        record->stats = kept->figures[0].stats;
+        record->change = kept->figures[0].change;
+        record->nth = kept->figures[0].nth;
     }
 }
 

@@ -9,7 +9,8 @@ enum sort_key { SORT_TIME, SORT_SIZE, SORT_OP, SORT_NAME };
 /* Zeroed but for the first three fields, it is empty. */
 struct sorter {
     enum sort_key key;
-    bool reverse, keeps_stats;
+    bool reverse;
+    bool keeps_figures; /* the fields that a scan works out only when asked */
     ARRAY(const struct kept_record *) records;
     struct arena arena;
 };

@@ -32,15 +32,27 @@ static size_t scope_size(const char *node, int64_t depth) {
     return (size_t)(end - node);
 }
 
+/* For a record that is not of the same step as the one before it. */
+static bool note_step(struct summary *summary, struct run_summary *run, const struct record *record,
+                      struct error *error) {
+    const int64_t key[] = {record->run->id, record->step};
+    run->last_step = record->step;
+    if (map_get(&summary->steps_seen, key, sizeof key))
+        return true;
+    run->steps++;
+    summary->steps++;
+    if (record->run->is_in_order)
+        return true;
+    char *kept = arena_copy(&summary->arena, key, sizeof key, error);
+    return kept && map_put(&summary->steps_seen, kept, sizeof key, kept, error);
+}
+
 static bool note_run(struct summary *summary, const struct record *record, struct error *error) {
     if (!ARRAY_COVER(summary->runs, record->run->id, error))
         return false;
     struct run_summary *run = &summary->runs.items[record->run->id];
-    if (!run->run || run->last_step != record->step) {
-        run->steps++;
-        summary->steps++;
-        run->last_step = record->step;
-    }
+    if ((!run->run || run->last_step != record->step) && !note_step(summary, run, record, error))
+        return false;
     if (run->run)
         return true;
     run->run = record->run;
@@ -108,6 +120,7 @@ void summary_release(struct summary *summary) {
         free(tables[i]->rows.items);
         map_release(&tables[i]->by_name);
     }
+    map_release(&summary->steps_seen);
     free(summary->runs.items);
     free(summary->sites.items);
     arena_release(&summary->arena);

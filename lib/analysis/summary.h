@@ -27,6 +27,7 @@ struct summary {
     struct tally_table formats, versions, devices, scopes;
     ARRAY(struct run_summary) runs; /* by id */
     ARRAY(struct site_rows) sites;  /* by id */
+    struct map steps_seen;          /* of the runs whose steps may go back */
     struct arena arena;
 };
 
