@@ -217,6 +217,13 @@ scalars() {
     done
 }
 
+@test "equal is no answer if the dump cannot tell which pairs are selected" {
+    exits 0 tfdump-diff --where 'nan > 0' v2/full-health v2/full-health
+    refuses 'v2/full-health: cannot tell: the selection asks what the dump does not record' \
+        tfdump-diff --where 'nan > 0 || absmax > 1' v2/full-health v2/full-health
+    says '7 pairs compared'
+}
+
 @test "a cause looks at pairs that the selection leaves out" {
     tfdump-diff --suggest-map ports/session ports/eager-sigmoid >map 2>/dev/null
     exits 1 tfdump-diff --map map --node '^loss' --fields ref,cause ports/{session,eager-sigmoid}

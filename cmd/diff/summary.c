@@ -372,7 +372,11 @@ bool print_diff_summary(const struct diff *diff) {
              totals->on_counts);
     if (diff->options->map.lines.count && totals_compared(totals))
         print_unmapped_results(diff);
-    if (totals->untold && (!differs || !totals_compared(totals)))
+    const struct listing *a = &diff->listings[SIDE_A];
+    struct error why;
+    if (!differs && !verdict_is_sure(&a->verdict, false, &why))
+        trouble("%s: %s", a->dump->path, why.text);
+    else if (totals->untold && (!differs || !totals_compared(totals)))
         explain_untold(diff);
     else if (!totals_compared(totals))
         explain_nothing(diff);

@@ -205,6 +205,8 @@ bool listing_select(struct listing *listing, const struct selection *selection,
         if (item != NO_ITEM && !listing->items.items[item].is_lost)
             listing->items.items[item].is_selected = true;
     }
+    if (ok)
+        listing->verdict = *scan_verdict(scan);
 
     scan_close(scan);
     return ok;

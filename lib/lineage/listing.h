@@ -48,6 +48,7 @@ struct listing {
     ARRAY(int64_t) counts; /* of records, by name */
     size_t name_count;
     struct series *by_name;
+    struct verdict verdict; /* of the last selection */
     struct arena arena;
 };
 
