@@ -63,6 +63,8 @@ static bool explain(struct input *input, struct targets *targets, struct table *
             trouble("%s: %s", input->path, answer.doubt.text);
         else if (!answer.has_fault && input->dump->part.is_partial && !targets)
             note("%s: warning: this is only a part of a dump", input->path);
+        else if (!answer.has_fault && answer.is_filtered)
+            note("%s: warning: " FILTERED_WARNING, input->path);
         else if (!answer.findings.count && is_for_terminal() && !had_trouble())
             note("%s: %s no NaN or infinity", input->path,
                  targets ? "that tensor has" : "the dump has");

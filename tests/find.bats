@@ -101,6 +101,13 @@ load helpers
     exits 1 tfdump-find v2/filter-ops
     prints
     says 'warning: some floating-point or complex tensors have no health'
+    exits 1 tfdump-why v2/filter-ops
+    prints
+    says 'warning: some floating-point or complex tensors have no health'
+    answers 0 tfdump-validate v2/filter-ops
+    prints
+    answers 0 tfdump-validate --finite --fields severity,kind,message v2/filter-ops
+    prints 'warning|unchecked|some floating-point or complex tensors have no health in this dump'
 }
 
 @test "one dump that cannot tell is trouble, and the others are still searched" {

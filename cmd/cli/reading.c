@@ -116,8 +116,7 @@ static bool qualify_none(struct reading *reading) {
     if (is_sure && reading->query.sought && reading->input->dump->part.is_partial)
         note("%s: warning: this is only a part of a dump", path);
     if (is_sure && verdict->is_filtered)
-        note("%s: warning: some floating-point or complex tensors have no health in this dump",
-             path);
+        note("%s: warning: " FILTERED_WARNING, path);
     if (settings.selection.runs.count && !has_selected_run(reading->input->dump))
         note("%s: warning: no run is named '%s'; tfdump-ls --summary lists them in a pipe", path,
              settings.selection.runs.items[0]);

@@ -66,6 +66,18 @@ static bool check_entries(struct validator *validator, struct scan *scan, struct
     return false;
 }
 
+/* For `finite`, where no record was bad. */
+static bool check_coverage(struct validator *validator, struct error *error) {
+    const struct problem filtered = {SEVERITY_DOUBT, "unchecked", validator->dump->path,
+                                     NULL,           UNKNOWN,     FILTERED_WARNING};
+    validator->health.any_record = validator->records > 0;
+    if (!verdict_is_sure(&validator->health, true, error))
+        return false;
+    if (validator->health.is_filtered)
+        validator->validation->report(validator->validation->context, &filtered);
+    return true;
+}
+
 bool validate(struct dump *dump, const struct validation *validation, int64_t *records,
               struct error *error) {
     const struct selection everything = {0};
@@ -92,7 +104,5 @@ bool validate(struct dump *dump, const struct validation *validation, int64_t *r
     scan_close(scan);
     causality_release(&validator.causality);
     *records = validator.records;
-    validator.health.any_record = validator.records > 0;
-    return ok && (!validation->finite || validator.found_bad ||
-                  verdict_is_sure(&validator.health, true, error));
+    return ok && (!validation->finite || validator.found_bad || check_coverage(&validator, error));
 }

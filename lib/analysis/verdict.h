@@ -36,6 +36,8 @@ struct verdict {
     bool is_v1; /* the last record that could not tell */
 };
 
+#define FILTERED_WARNING "some floating-point or complex tensors have no health in this dump"
+
 bool op_is_always_float(const char *op);
 
 static inline void verdict_note_health(struct verdict *verdict, const struct record *record,

@@ -155,6 +155,7 @@ bool why_ask(struct dump *dump, const struct why_question *question, struct why_
     if (!read_history(&asking))
         return false;
     answer->is_sure = verdict_is_sure(&asking.health, true, &answer->doubt);
+    answer->is_filtered = asking.health.is_filtered;
     for (size_t i = 0; i < answer->histories.all.count; i++) {
         if (answer->histories.all.items[i]->has_bad &&
             !explain_history(&asking, answer->histories.all.items[i]))

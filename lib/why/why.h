@@ -20,6 +20,7 @@ struct why_answer {
     /* Whether the lack of findings means that all is well, and if not, why not. */
     bool is_sure;
     struct error doubt;
+    bool is_filtered; /* so that "all" is only what the dump records */
     /* The scan, at its end, for scan_explain_target. */
     struct scan *scan;
     struct selection everything;
