@@ -1,5 +1,5 @@
 /* tfdump-diff: where two runs part. */
-#include "cli/inputs.h"
+#include "cli/reading.h"
 #include "cli/report.h"
 #include "cli/settings.h"
 #include "diff/printing.h"
@@ -113,6 +113,8 @@ static bool open_side(struct diff *diff, enum side side, struct inputs *inputs,
     struct input *input = inputs->list.count ? inputs->list.items[0] : NULL;
     if (!input || !input_open(input))
         return false;
+    const unsigned own_needs = settings.selection.needs | options.tolerances.needs;
+    warn_of_gaps(input->dump, options.map.needs[side] | (side == SIDE_A ? own_needs : 0));
     options.targets[side] = input->is_piped ? &input->refs : NULL;
     diff->listings[side] = (struct listing){
         .dump = input->dump, .report = take_problem, .on_progress = report_progress};
@@ -181,8 +183,7 @@ int main(int argc, char **argv) {
     parse_command_line(&command, argc, argv, &operands);
     check_usage(&operands);
     table_open(&table, suggests ? &suggestion_layout : &pair_layout, false);
-    if (table.needs & NEEDS_EARLIER_RECORDS)
-        usage_error("--fields: 'change' and 'nth' are for conditions here, not for columns");
+    table_refuse_earlier_records(&table);
     require(!map_path || map_file_read(&options.map, map_path, &error), &error);
 
     bool is_open = true;

@@ -92,6 +92,7 @@ int main(int argc, char **argv) {
 
     struct table table;
     table_open(&table, &finding_layout, inputs.list.count > 1);
+    table_refuse_earlier_records(&table);
     bool has_fault = false;
     for (size_t i = 0; i < inputs.list.count; i++) {
         struct input *input = inputs.list.items[i];

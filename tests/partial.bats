@@ -19,6 +19,28 @@ FAULTS=$BATS_TEST_DIRNAME/data/faults
     done
 }
 
+@test "nth and change draw a warning where what is left out may alter them" {
+    tfdump-pack --where 'nth == 1' ports/eager some.tar.zst
+    exits 0 tfdump-ls --fields nth some.tar.zst
+    says "some.tar.zst: warning: 'nth' counts only the records in this part"
+    echo 'Tanh if nth==1, Tanh if nth==0' >map
+    exits 0 tfdump-diff --map map ports/eager some.tar.zst
+    says "some.tar.zst: warning: 'nth' counts only"
+
+    tfdump-pack --step 0 --step 2 v1/training steps.tar.zst
+    answers 0 tfdump-ls --fields nth steps.tar.zst
+    exits 0 tfdump-ls --where 'change >= 0' steps.tar.zst
+    says "steps.tar.zst: warning: 'change' goes only by the records in this part"
+}
+
+@test "a map's ref that was left out is told from one that never was" {
+    tfdump-pack --step 2 v2/demo p.tar.zst
+    echo 'loss/Log@1, loss/Log@1' >map
+    refuses "no record 'loss/Log@1': only some of that tensor's are here" tfdump-diff --map map p.tar.zst v2/demo
+    echo 'loss/Log@3, loss/Log@3' >map
+    refuses 'the last of that tensor is loss/Log:0@2' tfdump-diff --map map p.tar.zst v2/demo
+}
+
 @test "it is marked as partial, also once it is unpacked" {
     tfdump-pack --step 2 v2/demo p.tar.zst
     answers 0 tfdump-ls --summary --json p.tar.zst v2/demo

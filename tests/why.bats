@@ -240,3 +240,8 @@ END
     answers 0 tfdump-why --json -j 5 "$FAULTS/divergence"
     prints_file expected
 }
+
+@test "the fields that need earlier records are refused, not null" {
+    refuses "'change' and 'nth' are no columns here" tfdump-why --fields ref,nth v2/full-tensor
+    refuses "'change' and 'nth' are no columns here" tfdump-why --fields change v2/full-tensor
+}

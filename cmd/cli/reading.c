@@ -6,6 +6,14 @@
 /* A pipe of refs from another dump could otherwise cost a search of all names for each. */
 enum { MOST_TARGETS_EXPLAINED = 10 };
 
+void warn_of_gaps(const struct dump *dump, unsigned needs) {
+    const struct partiality *part = &dump->part;
+    if (part->is_partial && (needs & NEEDS_CHANGE))
+        note("%s: warning: 'change' goes only by the records in this part of a dump", dump->path);
+    if (part->is_partial && !part->has_whole_steps && (needs & NEEDS_NTH))
+        note("%s: warning: 'nth' counts only the records in this part of a dump", dump->path);
+}
+
 bool reading_start(struct reading *reading, struct input *input, struct query query) {
     struct error error;
     query.selection = &settings.selection;
@@ -14,6 +22,7 @@ bool reading_start(struct reading *reading, struct input *input, struct query qu
     *reading = (struct reading){.input = input, .query = query};
     if (!input_open(input))
         return false;
+    warn_of_gaps(input->dump, query.needs | settings.selection.needs);
     reading->scan = scan_open(input->dump, &query, &error);
     if (!reading->scan)
         trouble("%s: %s", input->path, error.text);

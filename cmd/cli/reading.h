@@ -28,5 +28,7 @@ bool reading_resume(struct reading *reading, enum look look, bool *has_grown);
 /* Returns whether the count of records is an answer. The dump stays open. */
 bool reading_finish(struct reading *reading);
 
+/* Warns if these enum needs depend on records that a partial pack has left out. */
+void warn_of_gaps(const struct dump *dump, unsigned needs);
 /* Each target that a scan which has ended did not find is trouble. */
 void report_unfound(const struct scan *scan, const struct targets *targets, const char *path);

@@ -91,6 +91,11 @@ void table_open(struct table *table, const struct layout *layout, bool has_sever
         open_page(table);
 }
 
+void table_refuse_earlier_records(const struct table *table) {
+    if (table->needs & NEEDS_EARLIER_RECORDS)
+        usage_error("--fields: 'change' and 'nth' are no columns here; pipe --json to tfdump-ls");
+}
+
 void table_open_json(struct table *table, const struct layout *layout, FILE *out) {
     *table = (struct table){.layout = layout, .out = out, .style = STYLE_JSON};
     add_columns(table, layout->json);

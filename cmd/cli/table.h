@@ -41,6 +41,8 @@ struct table {
 /* On stdout, as the settings say. With several dumps, each row ends with its own. */
 void table_open(struct table *table, const struct layout *layout, bool has_several_dumps);
 
+/* For a command that prints reloaded records, which lack what only a scan works out. */
+void table_refuse_earlier_records(const struct table *table);
 /* JSON in a file, whatever the settings say. */
 void table_open_json(struct table *table, const struct layout *layout, FILE *out);
 

@@ -53,6 +53,6 @@ static inline bool targets_all_found(const struct targets *targets) {
     return !targets->has_whole_names && !targets->unfound_refs;
 }
 
-/* Says why a target was not found. `counts` is how many records each name has, by its id. */
+/* Says why a target was not found. `counts` is how many records each name has had, by its id. */
 void target_explain(const struct target *target, const struct catalog *catalog,
                     const int64_t *counts, size_t count_size, struct error *error);

@@ -100,28 +100,32 @@ static bool add_item(struct lister *lister, const struct entry *entry) {
     if (listed.is_call)
         return link_call(lister, entry, item);
     link_output(lister, item);
-    if (!ARRAY_COVER(listing->counts, record->site->name->id, lister->error))
-        return false;
-    listing->counts.items[record->site->name->id]++;
     return true;
 }
 
 static bool group_by_name(struct listing *listing, struct error *error) {
-    listing->name_count = listing->dump->catalog.names.count;
-    listing->by_name =
-        arena_array(&listing->arena, listing->name_count, sizeof *listing->by_name, error);
+    const struct listed *items = listing->items.items;
+    const size_t names = listing->name_count = listing->dump->catalog.names.count;
+    struct series *by_name = listing->by_name =
+        arena_array(&listing->arena, names, sizeof *by_name, error);
+    int64_t *ends = listing->ordinal_ends =
+        arena_array(&listing->arena, names, sizeof *ends, error);
     uint32_t *grouped = arena_array(&listing->arena, listing->items.count, sizeof *grouped, error);
-    if (!listing->by_name || !grouped || !ARRAY_COVER(listing->counts, listing->name_count, error))
+    if (!by_name || !ends || !grouped)
         return false;
-    for (size_t id = 0, start = 0; id < listing->name_count; id++) {
-        listing->by_name[id].items = grouped + start;
-        start += (size_t)listing->counts.items[id];
+    for (size_t item = 0; item < listing->items.count; item++)
+        by_name[items[item].site->name->id].count += !items[item].is_call;
+    for (size_t id = 0, start = 0; id < names; id++) {
+        const size_t count = by_name[id].count;
+        by_name[id] = (struct series){grouped + start, 0};
+        start += count;
     }
     for (uint32_t item = 0; item < listing->items.count; item++) {
-        if (listing->items.items[item].is_call)
+        if (items[item].is_call)
             continue;
-        struct series *series = &listing->by_name[listing->items.items[item].site->name->id];
-        grouped[(size_t)(series->items - grouped) + series->count++] = item;
+        const uint32_t id = items[item].site->name->id;
+        grouped[(size_t)(by_name[id].items - grouped) + by_name[id].count++] = item;
+        ends[id] = MAX(ends[id], (int64_t)items[item].ordinal + 1);
     }
     return true;
 }
@@ -231,7 +235,7 @@ bool listing_reload(const struct listing *listing, struct workspace *workspace, 
 
 void listing_explain(const struct listing *listing, const struct target *target,
                      struct error *error) {
-    target_explain(target, &listing->dump->catalog, listing->counts.items, listing->name_count,
+    target_explain(target, &listing->dump->catalog, listing->ordinal_ends, listing->name_count,
                    error);
 }
 
@@ -251,6 +255,5 @@ void listing_release(struct listing *listing) {
     free(listing->items.items);
     free(listing->calls.items);
     free(listing->producers.items);
-    free(listing->counts.items);
     arena_release(&listing->arena);
 }

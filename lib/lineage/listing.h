@@ -45,9 +45,9 @@ struct listing {
     /* For each input of each call: the record that is it, the call that last wrote it, or NO_ITEM.
      */
     ARRAY(uint32_t) producers;
-    ARRAY(int64_t) counts; /* of records, by name */
     size_t name_count;
     struct series *by_name;
+    int64_t *ordinal_ends;  /* by name: one more than the last, or 0 */
     struct verdict verdict; /* of the last selection */
     struct arena arena;
 };
