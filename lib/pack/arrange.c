@@ -5,8 +5,7 @@
 /* A reader looks this far into a field to learn its length. */
 enum { LOOK_AHEAD = 32 };
 
-/* Excerpts repeat bytes of the tar, so a file gets them only if they are this small a part of it.
- */
+/* Excerpts repeat bytes of the tar, so a file gets them only if they are a small part of it. */
 enum {
     EXCERPT_SHARE = 4,
     SMALLEST_GROUPED = 1024,
@@ -94,7 +93,8 @@ static bool cut_files(struct pack_plan *plan, struct error *error) {
 
 /* Members are numbered as the disk lists them, so only paths and times may decide. */
 static int by_time(const struct planned_file *a, const struct planned_file *b) {
-    return a->time_us != b->time_us ? COMPARE(a->time_us, b->time_us) : strcmp(a->path, b->path);
+    return a->time_us != b->time_us ? COMPARE(a->time_us, b->time_us)
+                                    : compare_split_paths(a->path, b->path);
 }
 
 static int by_likeness(const void *left, const void *right) {

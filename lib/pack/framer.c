@@ -70,7 +70,8 @@ static bool start_file(struct framer *framer, struct frame_recipe *recipe, struc
     framer->piece = framer->piece_done = 0;
     if (framer->home != IN_TAR || file->rank == RANK_GHOST)
         return true;
-    if (!add_header(framer, recipe, arena, file->path, file))
+    char path[PATH_MAX];
+    if (!add_header(framer, recipe, arena, path_join(path, file->path), file))
         return false;
     file->address = framer->address;
     recipe->has_repeats |= repeats;

@@ -251,7 +251,7 @@ static bool add_mark(struct pack_plan *plan, struct error *error) {
     struct planned_file *file = ARENA_NEW(&plan->arena, struct planned_file, error);
     if (!file)
         return false;
-    *file = (struct planned_file){.path = PARTIAL_MARK,
+    *file = (struct planned_file){.path = {"", PARTIAL_MARK},
                                   .member = NO_MEMBER_BEHIND,
                                   .rank = RANK_STRUCTURE,
                                   .is_rewritten = true,

@@ -14,17 +14,12 @@ struct planned_file *plan_file(struct pack_plan *plan, uint32_t member, struct e
     const struct store *store = plan->dump->store;
     if (plan->by_member[member])
         return plan->by_member[member];
-    const struct member *named = &store->members.items[member];
     struct planned_file *file = ARENA_NEW(&plan->arena, struct planned_file, error);
     if (!file)
         return NULL;
-    *file = (struct planned_file){.path = arena_format(&plan->arena, error, "%s%s%s",
-                                                       store->folders.items[named->folder].path,
-                                                       named->folder ? "/" : "", named->name),
-                                  .member = member,
-                                  .rank = RANK_FOREIGN};
-    return file->path && ARRAY_PUSH(plan->files, file, error) ? plan->by_member[member] = file
-                                                              : NULL;
+    *file = (struct planned_file){
+        .path = store_split_path(store, member), .member = member, .rank = RANK_FOREIGN};
+    return ARRAY_PUSH(plan->files, file, error) ? plan->by_member[member] = file : NULL;
 }
 
 bool plan_record(struct pack_plan *plan, const struct record *record, struct error *error) {
@@ -199,7 +194,7 @@ static bool strip_sources(struct pack_plan *plan, struct error *error) {
         struct planned_file *file = plan->files.items[i];
         if (file->member == NO_MEMBER_BEHIND)
             continue;
-        const char *name = plan->dump->store->members.items[file->member].name;
+        const char *name = file->path.name;
         if (matches_one_of(name, names))
             ok = rewrite_source_files(plan, file, error);
         else if (starts_with(name, TRACEBACKS_PREFIX) || starts_with(name, SOURCE_FILES_PREFIX))

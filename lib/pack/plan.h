@@ -21,7 +21,7 @@ struct piece {
 enum file_rank { RANK_GHOST, RANK_STRUCTURE, RANK_SMALL_RECORDS, RANK_LARGE_RECORDS, RANK_FOREIGN };
 
 struct planned_file {
-    const char *path;
+    struct split_path path;
     uint32_t member;
     enum file_rank rank;
     bool is_measured; /* its size came with its record */

@@ -8,7 +8,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "store/tree.h"
+#include "store/path.h"
 
 enum { FOLDER_MODE = 0777 };
 

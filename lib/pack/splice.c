@@ -109,7 +109,8 @@ bool splice_finish(struct splice *splice, struct planned_file *file, bool ok) {
     free(splice->pieces.items);
     free(splice->literal.items);
     free(splice->parts.items);
+    char path[PATH_MAX];
     if (!ok)
-        error_prefix(splice->error, file->path);
+        error_prefix(splice->error, path_join(path, file->path));
     return ok;
 }

@@ -55,12 +55,13 @@ static bool lose_file(struct unpacker *unpacker, const char *path, struct error 
 
 static bool copy_packed(struct unpacker *unpacker, struct pack *pack, struct decoded_frame **held,
                         const struct packed_file *file, struct error *error) {
-    if (!start_file(unpacker, file->path, error))
+    char path[PATH_MAX];
+    if (!start_file(unpacker, path_join(path, file->path), error))
         return false;
     for (uint64_t done = 0; done < file->size; done += COPY_SIZE) {
         const struct span range = {file->address + done, MIN(file->size - done, COPY_SIZE)};
         if (!frames_read(&pack->frames, held, range, unpacker->buffer, error))
-            return lose_file(unpacker, file->path, error);
+            return lose_file(unpacker, path, error);
         if (!write_block(unpacker, range.size, error))
             return false;
     }

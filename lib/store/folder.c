@@ -18,14 +18,11 @@ struct folder_store {
 
 static bool open_member(const struct store *store, uint32_t member, int *handle,
                         struct error *error) {
-    const struct member *named = &store->members.items[member];
-    const char *folder = store->folders.items[named->folder].path;
     char path[PATH_MAX];
-    if (strlen(folder) + strlen(named->name) + 2 > sizeof path) {
+    if (!*path_join(path, store_split_path(store, member))) {
         errno = ENAMETOOLONG;
         return file_fail(error);
     }
-    stpcpy(stpcpy(stpcpy(path, folder), *folder ? "/" : ""), named->name);
     /* O_NONBLOCK: a file replaced by a FIFO must not hang the reader. */
     *handle =
         openat(((const struct folder_store *)store)->top, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);

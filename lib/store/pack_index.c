@@ -1,10 +1,8 @@
 #include "store/pack_index.h"
 
 #include <inttypes.h>
-#include <limits.h>
 
 #include "base/wire.h"
-#include "store/tree.h"
 
 /* Each `code_` function writes what it is given if there is an `output`, and else reads into it. */
 struct codec {
@@ -13,6 +11,8 @@ struct codec {
     struct pack_index *index;
     struct error *error;
     uint64_t path_bytes; /* read so far */
+    struct map folders;
+    char path[PATH_MAX];
 };
 
 static bool fail_as_malformed(const struct codec *codec) {
@@ -62,32 +62,42 @@ static bool code_rise(struct codec *codec, uint64_t *number, uint64_t base) {
     return ok && (*number <= INT64_MAX || fail_as_malformed(codec));
 }
 
-static bool code_path(struct codec *codec, const char **path, const char *previous) {
-    char text[PATH_MAX];
+/* `codec->path` goes from the list's last path to this one, which is `written` if there is an
+ * output. */
+static bool code_path(struct codec *codec, const char *written) {
+    char *path = codec->path;
     uint64_t shared = 0, added = 0;
+    const size_t last_size = strlen(path);
     if (codec->output) {
-        while ((*path)[shared] && (*path)[shared] == previous[shared])
+        while (written[shared] && written[shared] == path[shared])
             shared++;
-        added = strlen(*path) - shared;
-        memcpy(text, *path, MIN(shared + added, sizeof text));
+        added = strlen(written) - shared;
     }
     if (!code_number(codec, &shared) || !code_number(codec, &added))
         return false;
-    if (shared > strlen(previous) || added >= sizeof text - shared)
+    if (shared > last_size || added >= sizeof codec->path - shared)
         return fail_as_malformed(codec);
-    if (!code_bytes(codec, text + shared, added))
-        return false;
+    path[shared + added] = '\0';
     if (codec->output)
-        return true;
+        return code_bytes(codec, memcpy(path + shared, written + shared, added), added);
+    if (!code_bytes(codec, path + shared, added))
+        return false;
     const uint64_t most = codec->index->most_path_bytes;
     codec->path_bytes += shared + added;
     if (most && codec->path_bytes > most)
         return FAIL(codec->error, FAULT_MALFORMED,
                     "the paths in its index take more than %" PRIu64 " bytes", most);
-    memcpy(text, previous, shared);
-    *path = arena_copy(&codec->index->arena, text, shared + added, codec->error);
-    return *path &&
-           ((strlen(*path) == shared + added && is_plain_path(*path)) || fail_as_malformed(codec));
+    return (strlen(path) == shared + added && is_plain_path(path)) || fail_as_malformed(codec);
+}
+
+static bool code_split_path(struct codec *codec, struct split_path *path) {
+    struct arena *arena = &codec->index->arena;
+    char text[PATH_MAX];
+    if (codec->output)
+        return code_path(codec, path_join(text, *path));
+    return code_path(codec, NULL) &&
+           path_split(codec->path, path, &codec->folders, arena, codec->error) &&
+           (path->name = arena_string(arena, path->name, codec->error));
 }
 
 typedef bool item_coder(struct codec *codec, void *item, const void *previous);
@@ -101,12 +111,15 @@ static bool code_items(struct codec *codec, void *items, size_t *count, size_t *
         struct packed_place place;
     } nothing;
     for (size_t i = first; i - first < wanted; i++) {
-        if (i == *capacity && !array_grow(items, capacity, i + 1, item_size, true, codec->error))
+        if (i == *capacity && !array_grow(items, capacity, i + 1, item_size, false, codec->error))
             return false;
         uint8_t *item;
         memcpy(&item, items, sizeof item);
         item += i * item_size;
-        *count = MAX(*count, i + 1);
+        if (i == *count) {
+            memset(item, 0, item_size);
+            ++*count;
+        }
         if (!code_item(codec, item, i > first ? (const void *)(item - item_size) : &nothing))
             return false;
     }
@@ -141,7 +154,7 @@ static bool code_file(struct codec *codec, void *item, const void *previous) {
     struct packed_file *file = item;
     const struct packed_file *before = previous;
     file->first_extent = before->first_extent + before->extent_count;
-    return code_path(codec, &file->path, before->path ? before->path : "") &&
+    return code_split_path(codec, &file->path) &&
            code_rise(codec, &file->address, before->address + before->size) &&
            code_number(codec, &file->size) && code_number(codec, &file->extent_count) &&
            ((file->size <= INT64_MAX - file->address && (file->address || !file->size)) ||
@@ -151,8 +164,12 @@ static bool code_file(struct codec *codec, void *item, const void *previous) {
 }
 
 static bool code_folder(struct codec *codec, void *item, const void *previous) {
-    const char *before = *(const char *const *)previous;
-    return code_path(codec, item, before ? before : "");
+    const char **folder = item;
+    if (!*(const char *const *)previous)
+        *codec->path = '\0';
+    return code_path(codec, *folder) &&
+           (codec->output ||
+            (*folder = arena_string(&codec->index->arena, codec->path, codec->error)));
 }
 
 static bool code_counts(struct codec *codec, struct packed_counts *counts) {
@@ -205,8 +222,11 @@ bool pack_index_write(struct pack_index *index, struct index_bytes *bytes, struc
 bool pack_index_read(struct pack_index *index, const uint8_t *bytes, size_t size,
                      struct error *error) {
     struct window window = {bytes, 0, size, NULL};
-    struct codec codec = {NULL, wire_over(&window, (struct span){0, size}, error), index, error, 0};
-    return code_index(&codec) && (codec.input.at == size || fail_as_malformed(&codec));
+    struct codec codec = {
+        .input = wire_over(&window, (struct span){0, size}, error), .index = index, .error = error};
+    const bool ok = code_index(&codec) && (codec.input.at == size || fail_as_malformed(&codec));
+    map_release(&codec.folders);
+    return ok;
 }
 
 int compare_packed_stats(const void *left, const void *right) {

@@ -1,9 +1,9 @@
 /* A pack's index, which tfdump-pack(5) specifies. One description both writes and reads it. */
 #pragma once
 
-#include "base/arena.h"
 #include "base/array.h"
 #include "base/bytes.h"
+#include "store/path.h"
 
 #define PACK_SIGNATURE "TFDUMPIX"
 #define PACK_OWNER "tfdump"               /* of each file in the tar */
@@ -56,7 +56,7 @@ struct packed_extent {
 };
 
 struct packed_file {
-    const char *path;
+    struct split_path path;
     uint64_t address, size; /* in the tar; the address is 0 if it is not there */
     uint64_t extent_count;  /* readers see these, or with none the bytes in the tar */
     uint64_t first_extent;  /* not stored */
@@ -94,8 +94,7 @@ struct pack_index {
     ARRAY(const char *) empty_folders;
     ARRAY(struct packed_stats) stats;  /* by file and offset */
     ARRAY(struct packed_place) places; /* by file, offset and slot */
-    /* A path may repeat the last one in three bytes. Reading fails past so many in all, if not 0.
-     */
+    /* Three bytes can repeat a path. Reading fails past so many in all, unless this is 0. */
     uint64_t most_path_bytes;
     struct arena arena;
 };

@@ -118,13 +118,17 @@ static bool fill_store(struct pack_store *packed, const char *path, struct error
         return false;
     pthread_mutex_init(&packed->cursors->lock, NULL);
     packed->cursors->first_free = -1;
-    const char **paths = arena_array(&store->arena, index->files.count, sizeof *paths, error);
-    for (size_t i = 0; paths && i < index->files.count; i++)
+    struct split_path *paths = calloc(index->files.count + 1, sizeof *paths);
+    if (!paths)
+        return out_of_memory(error);
+    for (size_t i = 0; i < index->files.count; i++)
         paths[i] = index->files.items[i].path;
     store->prefix = arena_format(&store->arena, error, "%s/", path);
-    return paths && store->prefix &&
-           store_add_tree(store, paths, index->files.count, index->empty_folders.items,
-                          index->empty_folders.count, error);
+    const bool ok = store->prefix &&
+                    store_add_tree(store, paths, index->files.count, index->empty_folders.items,
+                                   index->empty_folders.count, error);
+    free(paths);
+    return ok;
 }
 
 struct store *store_of_pack(struct pack *pack, const char *path, struct error *error) {

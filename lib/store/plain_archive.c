@@ -199,21 +199,26 @@ static bool add_members(struct lister *lister, const char *path, struct error *e
     struct plain_archive *archive = lister->archive;
     struct store *store = &archive->store;
     const size_t top_size = measure_top(lister);
-    const char **paths = arena_array(&store->arena, archive->files.count, sizeof *paths, error);
+    struct split_path *paths = calloc(archive->files.count + 1, sizeof *paths);
+    struct map folders = {0};
     const char *top = "";
     size_t count = 0;
-    for (size_t i = 0; paths && i < archive->files.count; i++) {
+    bool ok = paths || out_of_memory(error);
+    for (size_t i = 0; ok && i < archive->files.count; i++) {
         struct archived_file *file = archive->files.items[i];
         if (top_size && is_litter_path(file->path) &&
             (strlen(file->path) <= top_size || file->path[top_size - 1] != '/'))
             continue;
         top = is_litter_path(file->path) ? top : file->path;
-        paths[count] = file->path + top_size;
+        ok = path_split(file->path + top_size, &paths[count], &folders, &store->arena, error);
         archive->files.items[count++] = file;
     }
     archive->files.count = count;
     store->prefix = arena_format(&store->arena, error, "%s/%.*s", path, (int)top_size, top);
-    return paths && store->prefix && store_add_tree(store, paths, count, NULL, 0, error);
+    ok = ok && store->prefix && store_add_tree(store, paths, count, NULL, 0, error);
+    map_release(&folders);
+    free(paths);
+    return ok;
 }
 
 static bool note_index(struct lister *lister, enum pack_finding finding,

@@ -35,10 +35,15 @@ bool store_add_folder(struct store *store, uint32_t parent, const char *name, st
     return ARRAY_PUSH(store->folders, folder, error);
 }
 
+bool store_add_lasting_member(struct store *store, uint32_t folder, const char *name,
+                              struct error *error) {
+    return has_room(store->members.count, error) &&
+           ARRAY_PUSH(store->members, ((struct member){name, folder}), error);
+}
+
 bool store_add_member(struct store *store, uint32_t folder, const char *name, struct error *error) {
-    const struct member member = {arena_string(&store->arena, name, error), folder};
-    return member.name && has_room(store->members.count, error) &&
-           ARRAY_PUSH(store->members, member, error);
+    const char *copy = arena_string(&store->arena, name, error);
+    return copy && store_add_lasting_member(store, folder, copy, error);
 }
 
 bool store_add_note(struct store *store, enum note_level level, enum fault fault,

@@ -6,6 +6,7 @@
 #include "base/arena.h"
 #include "base/array.h"
 #include "base/bytes.h"
+#include "store/path.h"
 
 /* Folder 0 is the top, with an empty path; every other comes after its parent. */
 struct folder {
@@ -96,6 +97,11 @@ bool store_is_litter(const struct store *store, uint32_t member);
 /* The member that the user named. False if the store is of a whole folder. */
 bool store_named_member(const struct store *store, uint32_t *member);
 
+static inline struct split_path store_split_path(const struct store *store, uint32_t member) {
+    const struct member *named = &store->members.items[member];
+    return (struct split_path){store->folders.items[named->folder].path, named->name};
+}
+
 /* The path of `name` in a folder, for messages. */
 char *store_path_in(const struct store *store, uint32_t folder, const char *name,
                     struct arena *arena, struct error *error);
@@ -106,5 +112,8 @@ char *store_member_path(const struct store *store, uint32_t member, struct arena
 struct store *store_new(const struct store_ops *ops, size_t size, struct error *error);
 bool store_add_folder(struct store *store, uint32_t parent, const char *name, struct error *error);
 bool store_add_member(struct store *store, uint32_t folder, const char *name, struct error *error);
+/* With no copy of the name. */
+bool store_add_lasting_member(struct store *store, uint32_t folder, const char *name,
+                              struct error *error);
 bool store_add_note(struct store *store, enum note_level level, enum fault fault,
                     struct error *error, const char *format, ...) PRINTF_LIKE(5, 6);

@@ -1,9 +1,5 @@
 #include "store/tree.h"
 
-#include <limits.h>
-
-#include "base/map.h"
-
 /* Each folder keeps its whole path, so one deep name can take a thousand times its bytes. */
 enum { TRUSTED_MIB = 64, LARGEST_PATH_RATIO = 16 };
 
@@ -20,35 +16,6 @@ struct tree {
     uint64_t room; /* for the paths of further branches */
     struct arena arena;
 };
-
-static bool is_part(const char *start, const char *end, const char *name) {
-    return (size_t)(end - start) == strlen(name) && memcmp(start, name, strlen(name)) == 0;
-}
-
-bool is_plain_path(const char *path) {
-    for (const char *part = path;; part++) {
-        const char *end = strchrnul(part, '/');
-        if (end == part || is_part(part, end, ".") || is_part(part, end, ".."))
-            return false;
-        if (!*end)
-            return end - path < PATH_MAX;
-        part = end;
-    }
-}
-
-void tidy_path(char *path) {
-    char *kept = path;
-    for (const char *part = path, *end; *part; part = end + (*end == '/')) {
-        end = strchrnul(part, '/');
-        if (end == part || is_part(part, end, "."))
-            continue;
-        if (kept != path)
-            *kept++ = '/';
-        memmove(kept, part, (size_t)(end - part));
-        kept += end - part;
-    }
-    *kept = '\0';
-}
 
 /* Of the first `size` bytes of a path, which outlives the tree. */
 static struct branch *branch_of(struct tree *tree, const char *path, size_t size,
@@ -76,9 +43,8 @@ static struct branch *branch_of(struct tree *tree, const char *path, size_t size
     return ok ? branch : NULL;
 }
 
-static struct branch *branch_above(struct tree *tree, const char *file, struct error *error) {
-    const char *slash = strrchr(file, '/');
-    return branch_of(tree, file, slash ? (size_t)(slash - file) : 0, error);
+static struct branch *branch_at(struct tree *tree, const char *folder, struct error *error) {
+    return branch_of(tree, folder, strlen(folder), error);
 }
 
 static int by_depth(const void *left, const void *right) {
@@ -109,23 +75,23 @@ static bool add_folders(struct tree *tree, struct store *store, struct error *er
     return true;
 }
 
-bool store_add_tree(struct store *store, const char *const *files, size_t file_count,
+bool store_add_tree(struct store *store, const struct split_path *files, size_t file_count,
                     const char *const *folders, size_t folder_count, struct error *error) {
     struct tree tree = {.room = (uint64_t)TRUSTED_MIB << 20};
-    for (size_t i = 0; i < file_count + folder_count; i++)
-        tree.room +=
-            LARGEST_PATH_RATIO * strlen(i < file_count ? files[i] : folders[i - file_count]);
+    for (size_t i = 0; i < folder_count; i++)
+        tree.room += LARGEST_PATH_RATIO * strlen(folders[i]);
+    for (size_t i = 0; i < file_count; i++)
+        tree.room += LARGEST_PATH_RATIO * path_length(files[i]);
     store->is_archive = true;
     bool ok = true;
     for (size_t i = 0; ok && i < folder_count; i++)
-        ok = branch_of(&tree, folders[i], strlen(folders[i]), error) != NULL;
+        ok = branch_at(&tree, folders[i], error) != NULL;
     for (size_t i = 0; ok && i < file_count; i++)
-        ok = branch_above(&tree, files[i], error) != NULL;
+        ok = branch_at(&tree, files[i].folder, error) != NULL;
     ok = ok && add_folders(&tree, store, error);
     for (size_t i = 0; ok && i < file_count; i++) {
-        const struct branch *branch = branch_above(&tree, files[i], error);
-        const char *slash = strrchr(files[i], '/');
-        ok = branch && store_add_member(store, branch->number, slash ? slash + 1 : files[i], error);
+        const struct branch *branch = branch_at(&tree, files[i].folder, error);
+        ok = branch && store_add_lasting_member(store, branch->number, files[i].name, error);
     }
     /* Some files are a dump only when they are named, and so when they are all that there is. */
     if (ok && file_count == 1 && store->folders.count == 1)

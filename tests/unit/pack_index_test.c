@@ -10,11 +10,11 @@ static struct packed_counts random_counts(void) {
 
 static void add_random_file(struct pack_index *index, uint64_t *address) {
     const uint64_t id = index->files.count;
-    const struct packed_file file = {.path =
-                                         scratch_format("run/%zu/%" PRIu64, random_below(3), id),
-                                     .address = *address + 512,
-                                     .size = random_bits() >> 24,
-                                     .extent_count = random_below(3)};
+    const struct packed_file file = {
+        .path = {scratch_format("run/%zu", random_below(3)), scratch_format("%" PRIu64, id)},
+        .address = *address + 512,
+        .size = random_bits() >> 24,
+        .extent_count = random_below(3)};
     const struct packed_stats stats = {id, random_below(999), random_counts(), 1, {NAN, -0.0, 1}};
     const struct packed_place place = {.file = id,
                                        .offset = random_below(999),
