@@ -34,6 +34,32 @@ agrees_with() {
     same "$(<stderr)" 'looking up ["blue" "\033[0m"]'
 }
 
+@test "two assets of one name each fill their own table, in a SavedModel of TensorFlow 1" {
+    for model in runs/namesakes/saved_model.{pb,pbtxt}; do
+        agrees_with runs/namesakes.jsonl "$model" --feed 'word="red"'
+    done
+}
+
+# with_asset TEXT: that model as text, with one more value in its list of assets.
+with_asset() {
+    local model
+    model=$(<runs/namesakes/saved_model.pbtxt)
+    echo "${model/any_list \{/"any_list { value { $1 }"}" >dump/saved_model.pbtxt
+}
+
+@test "an asset may be spelled out in text, or have lost its node; a malformed one is refused" {
+    copy runs/namesakes
+    sed -i 's/value: ".*asset_path_1:0.*/}  value { [a.b\/tensorflow.AssetFileDef] { tensor_info { name: "asset_path_1:0" } filename: "words.txt_1" }/' \
+        dump/saved_model.pbtxt
+    agrees_with runs/namesakes.jsonl dump/saved_model.pbtxt --feed 'word="red"'
+    with_asset '[a.b/tensorflow.AssetFileDef] { tensor_info { name: "gone:0" } filename: "x" }'
+    agrees_with runs/namesakes.jsonl dump/saved_model.pbtxt --feed 'word="red"'
+    with_asset '[a.b/other.Type] { filename: 1 }'
+    agrees_with runs/namesakes.jsonl dump/saved_model.pbtxt --feed 'word="red"'
+    with_asset 'value: "\n\x7f"'
+    refuses 'dump/saved_model.pbtxt: an asset: ' tfdump-run dump/saved_model.pbtxt --feed 'word="red"'
+}
+
 @test "a graph is read as binary or as text" {
     for model in "$MODELS"/layer.{pb,pbtxt}; do
         answers 0 tfdump-run "$model" --feed 'x=[[1,2]]' --fetch halves:0 --fetch y --fetch greeting

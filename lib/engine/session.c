@@ -65,18 +65,26 @@ static bool feed_path(struct session *session, struct feed_list *feeds, const ch
                             string_scalar(&session->engine->runtime.heap, path, error), error);
 }
 
+/* A graph that was pruned may still list the assets of nodes that it has lost. */
+static bool has_node_for(const struct session *session, const Pb__Asset *asset) {
+    struct edge edge;
+    struct error ignored;
+    return asset->tensor_info &&
+           find_tensor(session->engine->model.graph, asset->tensor_info->name, &edge, &ignored);
+}
+
 static bool feed_assets(struct session *session, struct feed_list *feeds, struct error *error) {
-    const Pb__MetaGraph *meta = session->engine->model.meta;
     const char *folder = session->engine->runtime.assets;
-    for (size_t i = 0; meta && folder && i < meta->n_asset_file_def; i++) {
-        const Pb__Asset *asset = meta->asset_file_def[i];
-        if (asset->tensor_info &&
-            !feed_path(session, feeds, asset->tensor_info->name,
+    struct assets assets = {0};
+    bool ok = !folder || model_assets(&session->engine->model, &assets, &session->arena, error);
+    for (size_t i = 0; ok && i < assets.count; i++) {
+        const Pb__Asset *asset = assets.items[i];
+        ok = !has_node_for(session, asset) ||
+             feed_path(session, feeds, asset->tensor_info->name,
                        arena_format(&session->arena, error, "%s/%s", folder, asset->filename),
-                       error))
-            return false;
+                       error);
     }
-    return true;
+    return ok;
 }
 
 /* A prefix, if it has an index. */

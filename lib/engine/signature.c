@@ -1,5 +1,7 @@
 #include "engine/signature.h"
 
+#include "graph/message.h"
+
 #define INIT_KEY "__saved_model_init_op"
 
 static bool is_callable(const Pb__SignatureEntry *entry) {
@@ -59,20 +61,48 @@ void append_signature_inputs(const Pb__SignatureEntry *signature, struct error *
     }
 }
 
-/* TensorFlow 1 kept it in a collection. */
+/* TensorFlow 1 keeps a SavedModel's main op and its assets in these. NULL if there is none. */
+static const Pb__Collection *find_collection(const struct model *model, const char *key) {
+    const Pb__MetaGraph *meta = model->format == MODEL_SAVED_MODEL ? model->meta : NULL;
+    for (size_t i = 0; meta && i < meta->n_collection_def; i++) {
+        if (text_is(meta->collection_def[i]->key, key))
+            return meta->collection_def[i]->value;
+    }
+    return NULL;
+}
+
 const char *model_main_op(const struct model *model) {
-    static const char *const collections[] = {"saved_model_main_op", "legacy_init_op"};
+    static const char *const keys[] = {"saved_model_main_op", "legacy_init_op"};
     const char *name = signature_tensor(find_signature(model, INIT_KEY), INIT_KEY, false);
     if (!text_is(name, INIT_KEY))
         return name;
-    for (size_t k = 0;
-         model->format == MODEL_SAVED_MODEL && model->meta && k < COUNT_OF(collections); k++) {
-        for (size_t i = 0; i < model->meta->n_collection_def; i++) {
-            const Pb__CollectionEntry *entry = model->meta->collection_def[i];
-            if (text_is(entry->key, collections[k]) && entry->value && entry->value->node_list &&
-                entry->value->node_list->n_value)
-                return entry->value->node_list->value[0];
-        }
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        const Pb__Collection *collection = find_collection(model, keys[i]);
+        if (collection && collection->node_list && collection->node_list->n_value)
+            return collection->node_list->value[0];
     }
     return NULL;
+}
+
+bool model_assets(const struct model *model, struct assets *assets, struct arena *arena,
+                  struct error *error) {
+    const Pb__Collection *collection = find_collection(model, "saved_model_assets");
+    const Pb__AnyList *packed = collection ? collection->any_list : NULL;
+    *assets = model->meta
+                  ? (struct assets){model->meta->asset_file_def, model->meta->n_asset_file_def}
+                  : (struct assets){0};
+    if (assets->count || !packed)
+        return true;
+    *assets = (struct assets){arena_array(arena, packed->n_value, sizeof(Pb__Asset *), error),
+                              packed->n_value};
+    for (size_t i = 0; assets->items && i < assets->count; i++) {
+        struct window window = {packed->value[i]->value.data, 0, packed->value[i]->value.len, NULL};
+        assets->items[i] = message_read(wire_over(&window, (struct span){0, window.size}, error),
+                                        &pb__asset__descriptor, (struct message_filter){0}, arena);
+        if (!assets->items[i]) {
+            error_prefix(error, "an asset");
+            return false;
+        }
+    }
+    return assets->items != NULL;
 }

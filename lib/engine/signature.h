@@ -1,4 +1,4 @@
-/* A model's signatures: names for its inputs and outputs. */
+/* What a model says of how to run it: its signatures, its main op and its assets. */
 #pragma once
 
 #include "graph/model.h"
@@ -12,6 +12,15 @@ const char *signature_tensor(const Pb__SignatureEntry *signature, const char *na
 
 /* The node that a SavedModel runs once its variables are restored; or NULL. */
 const char *model_main_op(const struct model *model);
+
+/* Each pairs a file in a SavedModel's folder of assets with the tensor that is fed its path. */
+struct assets {
+    Pb__Asset **items;
+    size_t count;
+};
+
+bool model_assets(const struct model *model, struct assets *assets, struct arena *arena,
+                  struct error *error);
 
 /* These add a list to a message, if there is one. */
 void append_signatures(const struct model *model, struct error *error);

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "graph/text_tokens.h"
+#include "model.pb-c.h"
 
 enum { WORD_SIZE = 512 };
 
@@ -162,13 +163,32 @@ static bool take_list(struct parser *parser, const ProtobufCFieldDescriptor *fie
     return true;
 }
 
-/* An Any names its contents as [HOST/TYPE]. */
-static bool skip_name(struct tokens *tokens) {
-    if (!tokens_accept(tokens, '['))
-        return tokens_word(tokens).size || tokens_expected(tokens, tokens->at, "a field's name");
-    while (tokens_word(tokens).size && tokens_accept(tokens, '/'))
-        continue;
+/* An Any names its contents as [HOST/TYPE]. This takes what follows the bracket. */
+static bool take_type_name(struct tokens *tokens, char name[WORD_SIZE]) {
+    do
+        take_word(tokens, name);
+    while (*name && tokens_accept(tokens, '/'));
     return tokens_accept(tokens, ']') || tokens_expected(tokens, tokens->at, "']'");
+}
+
+/* Of what an Any may hold, only an asset is kept. */
+static bool take_contents(struct tokens *tokens, const ProtobufCFieldDescriptor **field) {
+    static const ProtobufCFieldDescriptor asset = {.id = 2,
+                                                   .label = PROTOBUF_C_LABEL_NONE,
+                                                   .type = PROTOBUF_C_TYPE_MESSAGE,
+                                                   .descriptor = &pb__asset__descriptor};
+    char name[WORD_SIZE];
+    if (!take_type_name(tokens, name))
+        return false;
+    *field = text_is(name, "tensorflow.AssetFileDef") ? &asset : NULL;
+    return true;
+}
+
+static bool skip_name(struct tokens *tokens) {
+    char name[WORD_SIZE];
+    if (tokens_accept(tokens, '['))
+        return take_type_name(tokens, name);
+    return tokens_word(tokens).size || tokens_expected(tokens, tokens->at, "a field's name");
 }
 
 static bool take_name(struct tokens *tokens, const ProtobufCMessageDescriptor *type, uint64_t *seen,
@@ -197,8 +217,10 @@ static bool take_field(struct parser *parser, const ProtobufCMessageDescriptor *
                        uint64_t *seen) {
     struct tokens *tokens = &parser->tokens;
     const ProtobufCFieldDescriptor *field = NULL;
-    if (type == &pb__ignored__descriptor ? !skip_name(tokens)
-                                         : !take_name(tokens, type, seen, &field))
+    const bool is_contents = type == &pb__any__descriptor && tokens_accept(tokens, '[');
+    if (!(is_contents                        ? take_contents(tokens, &field)
+          : type == &pb__ignored__descriptor ? skip_name(tokens)
+                                             : take_name(tokens, type, seen, &field)))
         return false;
     tokens_accept(tokens, ':');
     const bool may_list = !field || field->label == PROTOBUF_C_LABEL_REPEATED;

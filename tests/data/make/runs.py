@@ -123,6 +123,33 @@ def served() -> None:
     write_rows("served.jsonl", [(0, key, results[key]) for key in sorted(results)])
 
 
+def namesakes() -> None:
+    """TensorFlow 1 lists its assets in a collection, and renames the second of one name."""
+    with tf.Graph().as_default(), plain_session() as session:
+        word, ids = v1.placeholder(tf.string, [], name="word"), {}
+        for name, lines in ("first", "red\ngreen\n"), ("second", "green\nred\n"):
+            os.mkdir(name)
+            Path(name, "words.txt").write_text(lines)
+            words = tf.lookup.TextFileInitializer(f"{name}/words.txt", tf.string, -2, tf.int64, -1)
+            ids[name] = v1.lookup.StaticHashTable(words, -1).lookup(word)
+        start = v1.tables_initializer()
+        session.run(start)
+        results = session.run(ids, {word: "red"})
+        write_rows("namesakes.jsonl", [(0, key, results[key]) for key in sorted(results)])
+        builder = v1.saved_model.Builder("namesakes")
+        builder.add_meta_graph_and_variables(
+            session,
+            ["serve"],
+            {"serving_default": v1.saved_model.predict_signature_def({"word": word}, ids)},
+            v1.get_collection(v1.GraphKeys.ASSET_FILEPATHS),
+            main_op=start,
+        )
+        builder.save()
+        builder.save(as_text=True)
+    for name in ids:
+        shutil.rmtree(name)
+
+
 if __name__ == "__main__":
     shutil.rmtree(RUNS, ignore_errors=True)
     RUNS.mkdir()
@@ -130,3 +157,4 @@ if __name__ == "__main__":
     train()
     watched()
     served()
+    namesakes()
