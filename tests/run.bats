@@ -23,6 +23,22 @@ agrees_with() {
     agrees_with runs/train/restored.jsonl "${TRAIN[@]}" --checkpoint runs/train/model.index
 }
 
+@test "a slice is not taken from a saved variable of another shape" {
+    restoring() {
+        text save/Const '' && text name first && text slice "$1"
+        node y RestoreV2 save/Const name slice "$(attr dtypes 'list { type: DT_FLOAT }')"
+        variable v 0 && node save/restore_all AssignVariableOp v y
+    }
+    restoring '3 4 1,2:-' >g.pbtxt
+    answers 0 tfdump-run g.pbtxt --checkpoint runs/train/model --fetch v/read --fields shape
+    prints '[2,4]'
+    for slice in '3 3 -:0,2' '2 4 0,2:-' '3 0,2' '3 4 1 -:-:-' '3 4 2,2:-' '3 4 -'; do
+        restoring "$slice" >g.pbtxt
+        refuses "the slice '$slice' does not fit the saved shape [3,4]" \
+            tfdump-run g.pbtxt --checkpoint runs/train/model --fetch v/read
+    done
+}
+
 @test "a SavedModel gives its signature's outputs, by its folder or by its file" {
     agrees_with runs/served.jsonl runs/served --feed 'x=[[0.25,3],[1,1]]'
     agrees_with runs/served.jsonl runs/served/saved_model.pb --feed 'serving_default_x:0=[[0.25,3],[1,1]]'

@@ -1,6 +1,4 @@
 /* Ops that give what was saved: constants, and the variables of the model's own checkpoint. */
-#include <stdio.h>
-
 #include "engine/saved.h"
 #include "engine/strided.h"
 #include "graph/message.h"
@@ -63,18 +61,28 @@ static const struct saved_tensors *open_checkpoint(struct op_call *call) {
                : NULL;
 }
 
+/* What follows the array's extents, each with a space; NULL if the text does not start so. */
+static const char *after_shape(const char *text, const struct ndarray *array) {
+    for (int axis = 0; axis < array->rank; axis++) {
+        const char *space = strchr(text, ' ');
+        int64_t extent;
+        if (!space || !parse_digits(text, space, &extent) || extent != array->dims[axis])
+            return NULL;
+        text = space + 1;
+    }
+    return text;
+}
+
 /* Such as "4 6 0,2:-": the whole shape, and then a start and a length for each axis. */
 static struct ndarray *take_slice(struct op_call *call, struct ndarray *whole, const char *spec) {
-    const char *at = strrchr(spec, ' ');
+    const char *at = after_shape(spec, whole);
     struct strides strides;
     int64_t dims[MAX_RANK];
     bool ok = at != NULL;
     strides_of(&strides, whole->rank, whole->dims);
     for (int axis = 0; ok && axis < whole->rank; axis++) {
-        const char *end = at + (*at != '\0');
-        at = end;
-        end += strcspn(at, ":");
-        const char *comma = memchr(at, ',', (size_t)(end - at));
+        at += axis && *at == ':';
+        const char *end = strchrnul(at, ':'), *comma = memchr(at, ',', (size_t)(end - at));
         int64_t start = 0;
         dims[axis] = whole->dims[axis];
         ok = comma ? parse_digits(at, comma, &start) && parse_digits(comma + 1, end, &dims[axis]) &&
@@ -83,7 +91,7 @@ static struct ndarray *take_slice(struct op_call *call, struct ndarray *whole, c
         strides.first += ok ? start * strides.steps[axis] : 0;
         at = end;
     }
-    return REQUIRE(call, ok && !*at, "the slice '%.200s' does not fit its shape %s", spec,
+    return REQUIRE(call, ok && !*at, "the slice '%.200s' does not fit the saved shape %s", spec,
                    SHAPE_TEXT(whole))
                ? call_pick(call, whole, &strides, whole->rank, dims)
                : NULL;
