@@ -114,6 +114,19 @@ with_asset() {
     refuses 'NAME=FILE.npy or NAME=JSON' tfdump-run g.pbtxt --feed f --fetch f
 }
 
+@test "an integer in JSON is never clamped to 64 bits, nor rounded for an integer tensor" {
+    { placeholder f DT_DOUBLE && placeholder i DT_INT64 && placeholder u DT_UINT64; } >g.pbtxt
+    answers 0 tfdump-run g.pbtxt --fetch f --fields values \
+        --feed $'f=[ [100000000000000000000,"NaN"],\n\t[0.5, -100000000000000000000]]'
+    prints '1e+20 NaN 0.5 -1e+20'
+    answers 0 tfdump-run g.pbtxt --feed 'i=[-9223372036854775808,9007199254740993]' --fetch i --fields values
+    prints '-9223372036854775808 9007199254740993'
+    refuses 'no integer type holds -9223372036854775809' tfdump-run g.pbtxt --feed i=-9223372036854775809 --fetch i
+    refuses 'no integer type holds 18446744073709551616' tfdump-run g.pbtxt --feed u=18446744073709551616 --fetch u
+    refuses 'no integer type holds all' tfdump-run g.pbtxt --feed 'u=[18446744073709551615,-1]' --fetch u
+    refuses '9007199254740993 may be rounded' tfdump-run g.pbtxt --feed 'i=[9007199254740993,1.0]' --fetch i
+}
+
 @test "an .npz gives the array that has the feed's name" {
     placeholder x DT_FLOAT >g.pbtxt
     npy x.npy float32 '[]' '[7]' && npy y.npy float32 '[]' '[8]' && npy z.npy float32 '[]' '[9]'

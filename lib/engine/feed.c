@@ -2,6 +2,9 @@
 
 #include <limits.h>
 
+#include <errno.h>
+#include <math.h>
+
 #include "base/json_field.h"
 #include "engine/call.h"
 #include "engine/saved.h"
@@ -19,10 +22,8 @@ static bool check_unchanged(const struct ndarray *value, const struct ndarray *r
                             struct error *error) {
     for (int64_t i = 0; i < value->size; i++) {
         double before, after;
-        convert_elements(DTYPE(FLOAT64), &before, value->dtype,
-                         (char *)value->data + i * value->dtype->width, 1);
-        convert_elements(DTYPE(FLOAT64), &after, result->dtype,
-                         (char *)result->data + i * result->dtype->width, 1);
+        convert_elements(DTYPE(FLOAT64), &before, value->dtype, ndarray_at(value, i), 1);
+        convert_elements(DTYPE(FLOAT64), &after, result->dtype, ndarray_at(result, i), 1);
         if (before != after)
             return FAIL(error, FAULT_FATAL, "it is %s, which cannot hold the fed value %.17g",
                         result->dtype->name, before);
@@ -136,16 +137,35 @@ static const struct dtype *type_of_leaves(const struct json_reader *reader,
     return NULL;
 }
 
+/* json-c turns an integer of over 64 bits into the nearest limit, so each is read from its digits.
+ */
+static bool store_integer(struct ndarray *array, size_t i, const char *digits,
+                          const struct dtype *wanted, struct error *error) {
+    char *end;
+    errno = 0;
+    if (ndarray_is(array, DT_INT64)) {
+        ((int64_t *)array->data)[i] = strtoll(digits, &end, 10);
+    } else if (ndarray_is(array, DT_UINT64)) {
+        ((uint64_t *)array->data)[i] = strtoull(digits, &end, 10);
+        if (*digits == '-')
+            return FAIL(error, FAULT_FATAL, "no integer type holds all its values");
+    } else {
+        const double value = ((double *)array->data)[i] = strtod(digits, &end);
+        if (!wanted || dtype_is_floating(wanted) || fabs(value) < 0x1p53)
+            return true;
+        return FAIL(error, FAULT_FATAL, "among fractions, the integer %.*s may be rounded",
+                    (int)MIN(end - digits, 100), digits);
+    }
+    return errno != ERANGE || FAIL(error, FAULT_FATAL, "no integer type holds %.*s",
+                                   (int)MIN(end - digits, 100), digits);
+}
+
+/* Any but an integer. */
 static bool store_leaf(struct ndarray *array, size_t i, struct json_object *leaf,
                        struct error *error) {
     switch (array->dtype->number) {
     case DT_BOOL: ((uint8_t *)array->data)[i] = (uint8_t)json_object_get_boolean(leaf); return true;
-    case DT_INT64: ((int64_t *)array->data)[i] = json_object_get_int64(leaf); return true;
     case DT_FLOAT64: ((double *)array->data)[i] = json_object_get_double(leaf); return true;
-    case DT_UINT64:
-        ((uint64_t *)array->data)[i] = json_object_get_uint64(leaf);
-        return json_object_get_int64(leaf) >= 0 ||
-               FAIL(error, FAULT_FATAL, "no integer type holds all its values");
     default:
         array->holds_cells = true;
         return string_new(array->object.heap, json_object_get_string(leaf),
@@ -154,12 +174,28 @@ static bool store_leaf(struct ndarray *array, size_t i, struct json_object *leaf
     }
 }
 
+/* The text is followed alongside. That holds where there are integers: all leaves are numbers. */
+static bool store_leaves(const struct json_reader *reader, struct ndarray *array, const char *text,
+                         const struct dtype *wanted) {
+    static const char between[] = "[], \t\r\n";
+    bool ok = true;
+    for (size_t i = 0; ok && i < reader->leaves.count; i++) {
+        struct json_object *leaf = reader->leaves.items[i];
+        text += strspn(text, between);
+        ok = json_object_is_type(leaf, json_type_int)
+                 ? store_integer(array, i, text, wanted, reader->error)
+                 : store_leaf(array, i, leaf, reader->error);
+        text += strcspn(text, between);
+    }
+    return ok;
+}
+
 static struct ndarray *refuse_depth(struct error *error) {
     error_set(error, FAULT_FATAL, "a tensor cannot have more than %d axes", MAX_RANK);
     return NULL;
 }
 
-static struct ndarray *read_json(struct heap *heap, struct json_object *root,
+static struct ndarray *read_json(struct heap *heap, struct json_object *root, const char *text,
                                  const struct dtype *wanted, struct error *error) {
     struct json_reader reader = {.error = error};
     for (struct json_object *list = root; json_object_is_type(list, json_type_array);
@@ -172,11 +208,9 @@ static struct ndarray *read_json(struct heap *heap, struct json_object *root,
         gather_leaves(&reader, root, 0) ? type_of_leaves(&reader, wanted) : NULL;
     struct ndarray *array =
         dtype ? ndarray_new(heap, dtype, reader.shape.rank, reader.shape.dims, error) : NULL;
-    for (size_t i = 0; array && i < reader.leaves.count; i++) {
-        if (!store_leaf(array, i, reader.leaves.items[i], error)) {
-            drop(array);
-            array = NULL;
-        }
+    if (array && !store_leaves(&reader, array, text, wanted)) {
+        drop(array);
+        array = NULL;
     }
     free(reader.leaves.items);
     return array;
@@ -192,7 +226,7 @@ struct ndarray *feed_from_json(struct heap *heap, const char *text, const struct
         return refuse_depth(error);
     if (!root)
         error_prefix(error, "it is not JSON");
-    struct ndarray *array = root ? read_json(heap, root, dtype, error) : NULL;
+    struct ndarray *array = root ? read_json(heap, root, text, dtype, error) : NULL;
     json_object_put(root);
     return array;
 }
