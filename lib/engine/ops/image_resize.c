@@ -180,7 +180,7 @@ static bool make_resampler(struct op_call *call, struct resampler *resampler, in
                            methods[method].span,
                            .aligns_corners = attr_bool(call, "align_corners", false),
                            .has_half_pixels = attr_bool(call, "half_pixel_centers", false)};
-    const bool spans_centres = resampler->aligns_corners && out > 1;
+    const bool spans_centres = resampler->aligns_corners && in > 1 && out > 1;
     resampler->step = (float)(in - spans_centres) / (float)(out - spans_centres);
     if (method == RESIZE_AREA)
         resampler->span += (int64_t)ceilf(resampler->step);

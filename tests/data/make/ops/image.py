@@ -173,3 +173,4 @@ with Cases(__file__) as cases:
             pad_per_class=kinds > 1,
             clip_boxes=kinds > 1,
         )
+    cases.op("ResizeArea", "of one row", images=normal(1, 1, 5, 1), size=[3, 2], align_corners=True)
