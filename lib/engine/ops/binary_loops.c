@@ -122,7 +122,7 @@ static void of_complexes(const struct stretch *stretch) {
     case MUL_NO_NAN: EACH_XY(y == 0 ? 0 : plain_product(x, y));
     case POW: EACH_XY(pow(x, y));
     case SQUARED_DIFFERENCE: EACH_XY(plain_product(conj(x - y), x - y));
-    case XLOG1PY: EACH_XY(x == 0 ? x : x * log(1 + y));
+    case XLOG1PY: EACH_XY(x == 0 ? x : x * complex_log1p(y));
     default: EACH_XY(x == 0 ? x : x * log(y));
     }
 }

@@ -40,3 +40,10 @@ static inline double complex plain_product(double complex a, double complex b) {
     return __builtin_complex(creal(a) * creal(b) - cimag(a) * cimag(b),
                              creal(a) * cimag(b) + cimag(a) * creal(b));
 }
+
+/* Near 0, the sum would lose the real part. */
+static inline double complex complex_log1p(double complex z) {
+    const double x = creal(z), y = cimag(z);
+    return fabs(z) < 0.5 ? __builtin_complex(log1p(x * (2 + x) + y * y) / 2, atan2(y, 1 + x))
+                         : log(1 + z);
+}

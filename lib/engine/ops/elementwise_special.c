@@ -178,8 +178,8 @@ static void of_doubles(const struct stretch *stretch) {
     case BESSEL_I1E: EACH_X(scaled_bessel(1, x));
     case BESSEL_J0: EACH_X(j0(x));
     case BESSEL_J1: EACH_X(j1(x));
-    case BESSEL_Y0: EACH_X(y0(x));
-    case BESSEL_Y1: EACH_X(y1(x));
+    case BESSEL_Y0: EACH_X(x < 0 ? -HUGE_VAL : y0(x));
+    case BESSEL_Y1: EACH_X(x < 0 ? -HUGE_VAL : y1(x));
     case DIGAMMA: EACH_X(digamma(x));
     case ERFINV: EACH_X(copysign(solve_erf(fabs(x), 1 - fabs(x)), x));
     case LGAMMA: EACH_X(log_gamma(x));

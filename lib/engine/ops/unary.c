@@ -139,9 +139,9 @@ static void of_complexes(const struct stretch *stretch) {
     typedef double complex element;
     switch (stretch->form) {
         ANALYTIC_CASES;
-    case EXPM1: EACH_X(2 * exp(x / 2) * sinh(x / 2));
+    case EXPM1: EACH_X(creal(x) < -1 ? exp(x) - 1 : 2 * exp(x / 2) * sinh(x / 2));
     case LOG: EACH_X(log(x));
-    case LOG1P: EACH_X(log(1 + x));
+    case LOG1P: EACH_X(complex_log1p(x));
     case SIGMOID: EACH_X(1 / (1 + exp(-x)));
     case SIGN: EACH_X(x == 0 ? 0 : x / fabs(x));
     case SQUARE: EACH_X(plain_product(x, x));

@@ -48,3 +48,8 @@ with Cases(__file__) as cases:
     ]:
         x, y = np.float32([before, at] * 9), np.float32(limit)
         cases.add(f"{op} reaches {limit}", lambda op=op, x=x, y=y: raw("Equal", raw(op, x), y))
+
+    cases.op("Expm1", "far to the left", x=np.array([-2000 + 1j, -np.inf, -1.5 - 2j]))
+    small = np.array([1e-20 + 1e-20j, -3e-12 + 1e-13j, 0.3 - 0.3j])
+    cases.add("Log1p near 0", lambda: [raw("Log1p", small), raw("Xlog1py", small, small)], atol=0)
+    each(cases, ["BesselY0", "BesselY1"], "not positive", np.array([-np.inf, -2, 0]))
