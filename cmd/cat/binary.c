@@ -8,7 +8,7 @@
 
 #include "cat/piece.h"
 #include "cli/report.h"
-#include "tensor/npy.h"
+#include "numpy/writer.h"
 
 #define INDEX_NAME "index.jsonl"
 

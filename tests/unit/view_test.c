@@ -1,6 +1,6 @@
 /* Slices, views, and the .npy files that are written of them. */
 #include "build.h"
-#include "tensor/npy.h"
+#include "numpy/writer.h"
 
 enum { MOST_AXES = 4, NO_BOUND = 99 };
 

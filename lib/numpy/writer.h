@@ -1,4 +1,4 @@
-/* numpy's .npy format. */
+/* Writes an .npy file. */
 #pragma once
 
 #include <stdio.h>

@@ -1,4 +1,4 @@
-#include "tensor/npy.h"
+#include "numpy/writer.h"
 
 #include <inttypes.h>
 
