@@ -99,7 +99,7 @@ static void check_usage(const struct words *operands) {
 static void take_problem(void *context, const struct problem *problem) {
     (void)context;
     report_problem(problem);
-    if (text_is(problem->kind, "truncated"))
+    if (text_is(problem->kind, TRUNCATED))
         snprintf(lost_history, sizeof lost_history, "%s: warning: %s", problem->file,
                  problem->message);
 }

@@ -24,7 +24,7 @@ static const struct command command = {
 
 static void take_problem(void *context, const struct problem *problem) {
     report_problem(problem);
-    if (text_is(problem->kind, "truncated"))
+    if (text_is(problem->kind, TRUNCATED))
         note("%s: warning: %s", ((const struct input *)context)->path, problem->message);
 }
 

@@ -44,7 +44,7 @@ struct record *reading_next(struct reading *reading) {
             report_problem(entry->problem);
         reading->has_missed |= has_vanished;
         reading->damaged |= entry->problem->severity == SEVERITY_DAMAGE;
-        if (text_is(entry->problem->kind, "truncated"))
+        if (text_is(entry->problem->kind, TRUNCATED))
             reading->lost_history = arena_string(&reading->arena, entry->problem->message, &error);
     }
     trouble("%s: %s", reading->input->path, error.text);

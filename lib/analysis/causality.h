@@ -6,8 +6,6 @@
 
 #include "dump/dump.h"
 
-typedef void problem_handler(void *context, const struct problem *problem);
-
 /* Zeroed but for the first four fields, it has seen nothing. */
 struct causality {
     const struct dump *dump;

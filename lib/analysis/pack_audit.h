@@ -1,7 +1,8 @@
 /* Checks the bytes of a pack that its readers never see. */
 #pragma once
 
-#include "analysis/causality.h"
+#include "dump/problem.h"
+#include "store/store.h"
 
 /* Whether a reader's problem is a loss that the audit reports as well. */
 bool is_pack_audit_finding(const struct problem *problem);

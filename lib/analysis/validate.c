@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "analysis/causality.h"
 #include "analysis/pack_audit.h"
 #include "analysis/scan.h"
 

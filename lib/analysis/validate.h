@@ -1,7 +1,7 @@
 /* Reads every byte of a dump that can be checked, and reports all that is wrong with it. */
 #pragma once
 
-#include "analysis/causality.h"
+#include "dump/dump.h"
 
 struct validation {
     bool finite;               /* a NaN or an infinity is a finding too */

@@ -234,3 +234,13 @@ struct problem *dump_damage(const struct dump *dump, uint32_t member, struct are
                            "it was removed before it could be read");
     return path ? problem_from_error(arena, path, error) : NULL;
 }
+
+struct problem *dump_chunk_damage(const struct dump *dump, uint32_t member,
+                                  const struct tfrecord_chunk *chunk, struct arena *arena,
+                                  struct error *error) {
+    *error = chunk->damage;
+    struct problem *problem = dump_damage(dump, member, arena, error);
+    if (problem && chunk->damage.fault == FAULT_TORN)
+        problem->severity = SEVERITY_TAIL;
+    return problem;
+}

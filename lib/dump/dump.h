@@ -174,9 +174,10 @@ bool dump_add_problem(struct dump *dump, struct problem *problem, struct error *
 /* Adds the store's notes to the problems. */
 bool dump_report_notes(struct dump *dump, struct error *error);
 
-/* The kind of problem of a followed file that was removed too soon, as a job may do on purpose. */
-#define VANISHED "vanished"
-
 /* Turns the error into damage to a member. NULL if it is fatal. */
 struct problem *dump_damage(const struct dump *dump, uint32_t member, struct arena *arena,
                             struct error *error);
+/* The same for what is wrong after a chunk's last record, of which a torn tail is the mildest. */
+struct problem *dump_chunk_damage(const struct dump *dump, uint32_t member,
+                                  const struct tfrecord_chunk *chunk, struct arena *arena,
+                                  struct error *error);

@@ -110,7 +110,7 @@ static bool passes(struct part_stream *part, struct entry *entry) {
         take_place(place, record);
     if (entry->kind == ENTRY_PROBLEM) {
         entry->problem->step = place ? record->step : UNKNOWN;
-        return !text_is(entry->problem->kind, "truncated");
+        return !text_is(entry->problem->kind, TRUNCATED);
     }
     if (!place || (place->flags & PLACE_IS_HIDDEN && entry->kind != ENTRY_CALL &&
                    !(record->is_ghost && part->request->yields_ghosts)))

@@ -21,6 +21,13 @@ struct problem {
     const char *message;
 };
 
+typedef void problem_handler(void *context, const struct problem *problem);
+
+/* The kind of problem of a followed file that was removed too soon, as a job may do on purpose. */
+#define VANISHED "vanished"
+/* The kind that is a sign that the dump is not the whole run. */
+#define TRUNCATED "truncated"
+
 /* Makes a problem with no node or step. `file` is not copied. */
 struct problem *problem_new(struct arena *arena, struct error *error, enum severity severity,
                             const char *kind, const char *file, const char *format, ...)

@@ -181,25 +181,23 @@ static bool take_event(struct scalar_stream *reading, struct error *error) {
            read_event(reading->window, framed->data, &reading->event, error);
 }
 
-static bool yield_damage(struct scalar_stream *reading, enum severity severity,
-                         struct error *error) {
-    struct entry *entry = &reading->entry;
+/* NULL is a fatal error. */
+static bool yield_problem(struct entry *entry, struct problem *problem) {
     entry->kind = ENTRY_PROBLEM;
-    entry->problem = dump_damage(reading->scalars->source.dump, reading->scalars->member,
-                                 &reading->scratch, error);
-    if (entry->problem)
-        entry->problem->severity = severity;
-    return entry->problem != NULL;
+    entry->problem = problem;
+    return problem != NULL;
 }
 
 static bool next_entry(struct stream *stream, struct entry **entry, struct error *error) {
     struct scalar_stream *reading = (struct scalar_stream *)stream;
+    const struct dump *dump = reading->scalars->source.dump;
+    const uint32_t member = reading->scalars->member;
     struct tfrecord_chunk *chunk = &reading->chunk;
     struct record *record = &reading->entry.record;
     *entry = &reading->entry;
     reading->entry.kind = ENTRY_RECORD;
     reading->entry.detail = NULL;
-    record_init(record, reading->scalars->run, reading->scalars->member);
+    record_init(record, reading->scalars->run, member);
     while (!record->site) {
         if (reading->event.rest.size || reading->next_record < chunk->records.count) {
             if (reading->event.rest.size ? take_value(reading, record, error)
@@ -208,13 +206,12 @@ static bool next_entry(struct stream *stream, struct entry **entry, struct error
             const size_t at = reading->next_record - 1;
             tfrecord_name_in_error(&chunk->records.items[at], chunk->first_index + (int64_t)at,
                                    error);
-            return yield_damage(reading, SEVERITY_DAMAGE, error);
+            return yield_problem(*entry, dump_damage(dump, member, &reading->scratch, error));
         }
         if (chunk->damaged) {
             chunk->damaged = false;
-            *error = chunk->damage;
-            return yield_damage(
-                reading, error->fault == FAULT_TORN ? SEVERITY_TAIL : SEVERITY_DAMAGE, error);
+            return yield_problem(*entry,
+                                 dump_chunk_damage(dump, member, chunk, &reading->scratch, error));
         }
         if (reading->walker.ended) {
             *entry = NULL;

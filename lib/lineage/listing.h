@@ -2,7 +2,6 @@
  */
 #pragma once
 
-#include "analysis/causality.h"
 #include "analysis/scan.h"
 
 #define NO_ITEM UINT32_MAX

@@ -11,7 +11,7 @@ struct asking {
 
 static void note_problem(struct asking *asking, const struct problem *problem) {
     asking->is_damaged |= problem->severity == SEVERITY_DAMAGE;
-    asking->is_truncated |= text_is(problem->kind, "truncated");
+    asking->is_truncated |= text_is(problem->kind, TRUNCATED);
     asking->question->report(asking->question->context, problem);
 }
 

@@ -1,7 +1,6 @@
 /* From a dump to the causes of its bad values. docs/internals.md describes the walk. */
 #pragma once
 
-#include "analysis/causality.h"
 #include "why/finding.h"
 
 struct why_question {

@@ -134,7 +134,7 @@ bool v2_audit_history(struct v2_audit *audit, int64_t executions, int64_t traces
     const char *path = store_path_in(run->source.dump->store, run->sets.items[0]->folder, "",
                                      &audit->arena, error);
     *problem =
-        path ? problem_new(&audit->arena, error, SEVERITY_DOUBT, "truncated", path,
+        path ? problem_new(&audit->arena, error, SEVERITY_DOUBT, TRUNCATED, path,
                            "history is likely lost: %s; circular_buffer_size=-1 keeps it all", sign)
              : NULL;
     return *problem != NULL;

@@ -400,8 +400,8 @@ bool v2_decode_chunk(const struct v2_decoder *decoder, struct workspace *workspa
             decoding.framed = &chunk->records.items[i];
             ok = decode_record(&decoding);
         } else {
-            ok = add_problem(&decoding, v2_chunk_problem(decoding.dump, decoding.member, chunk,
-                                                         &batch->arena, error));
+            ok = add_problem(&decoding, dump_chunk_damage(decoding.dump, decoding.member, chunk,
+                                                          &batch->arena, error));
         }
         ok = ok && mark_entries(&decoding, decoded, first);
     }

@@ -6,16 +6,6 @@
 
 enum { MAX_UNPACKED_SIZE = 64 << 20 };
 
-struct problem *v2_chunk_problem(const struct dump *dump, uint32_t member,
-                                 const struct tfrecord_chunk *chunk, struct arena *arena,
-                                 struct error *error) {
-    *error = chunk->damage;
-    struct problem *problem = dump_damage(dump, member, arena, error);
-    if (problem && chunk->damage.fault == FAULT_TORN)
-        problem->severity = SEVERITY_TAIL;
-    return problem;
-}
-
 static bool unpack(const struct v2_visitor *visitor, struct window *window,
                    const struct tfrecord *record, struct error *error) {
     if (record->data.size > MAX_UNPACKED_SIZE)
@@ -60,7 +50,7 @@ static bool visit_chunk(struct dump *dump, uint32_t member, const struct tfrecor
     }
     *damaged |= chunk->damaged;
     return !chunk->damaged ||
-           dump_add_problem(dump, v2_chunk_problem(dump, member, chunk, &dump->arena, error),
+           dump_add_problem(dump, dump_chunk_damage(dump, member, chunk, &dump->arena, error),
                             error);
 }
 

@@ -93,8 +93,3 @@ bool v2_load_program(struct v2_run *run, struct error *error);
 const struct v2_graph *v2_graph_named(const struct v2_run *run, const char *name);
 
 void v2_release_program(struct v2_run *run);
-
-/* Turns a chunk's damage into a problem, which a torn tail is the mildest of. */
-struct problem *v2_chunk_problem(const struct dump *dump, uint32_t member,
-                                 const struct tfrecord_chunk *chunk, struct arena *arena,
-                                 struct error *error);
