@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/folders.h"
 #include "cat/piece.h"
 #include "cli/report.h"
 #include "numpy/writer.h"
@@ -166,17 +167,8 @@ static void start_index(void) {
         .own = {"npy", NULL},
         .json = "npy," RECORD_KEYS,
     };
-    char path[PATH_MAX];
-    int failure = 0; /* above the folder, which matters only if that cannot be made */
-    snprintf(path, sizeof path, "%s", export.folder);
-    for (char *slash = strchr(path + (*path != '\0'), '/'); slash; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        if (mkdir(path, 0777) != 0 && errno != EEXIST && !failure)
-            failure = errno;
-        *slash = '/';
-    }
-    if (mkdir(export.folder, 0777) != 0 && errno != EEXIST)
-        die("%s: %s", export.folder, strerror(errno == ENOENT && failure ? failure : errno));
+    if (!make_folder(export.folder, &(size_t){0}))
+        die("%s: %s", export.folder, strerror(errno));
     export.index = create_in_folder(INDEX_NAME, export.index_path);
     table_open_json(&export.table, &layout, export.index);
 }

@@ -1,12 +1,12 @@
 #include "graph/attrs.h"
 
 #include "base/text.h"
+#include "cli/elements.h"
 #include "cli/escape.h"
 #include "cli/number.h"
 #include "cli/report.h"
-#include "tensor/stats.h"
 
-enum { MOST_VALUES = 32, REFERENCE_OFFSET = 100 };
+enum { MOST_VALUES = 32 };
 
 static int compare_entries(const void *left, const void *right) {
     Pb__Attr *const *a = *(Pb__Attr *const *const *)left, *const *b =
@@ -46,7 +46,7 @@ static void print_bytes(FILE *out, ProtobufCBinaryData bytes) {
 static void print_type(FILE *out, Pb__DataType type) {
     const struct dtype *dtype = dtype_from_number((uint64_t)type);
     if (dtype)
-        fprintf(out, "\"%s%s\"", dtype->name, (int)type > REFERENCE_OFFSET ? "_ref" : "");
+        fprintf(out, "\"%s%s\"", dtype->name, (int)type == (int)dtype->number ? "" : "_ref");
     else
         fputs("null", out);
 }
@@ -64,27 +64,6 @@ static void print_shape(FILE *out, const Pb__Shape *shape) {
             print_integer(separated(out, &printed), shape->dim[i]->size);
     }
     putc(']', out);
-}
-
-static void print_number(FILE *out, const struct dtype *dtype, const uint8_t *element) {
-    double parts[2];
-    if (dtype->class == CLASS_BOOL) {
-        fputs(*element ? "true" : "false", out);
-    } else if (dtype->class == CLASS_SIGNED) {
-        print_integer(out, (int64_t)dtype_load_integer(dtype, element));
-    } else if (dtype->class == CLASS_UNSIGNED) {
-        print_unsigned(out, dtype_load_integer(dtype, element));
-    } else {
-        const bool is_complex = dtype->class == CLASS_COMPLEX;
-        elements_widen(kernels_for(cpu_level()), dtype, (struct elements){element, 1}, parts);
-        fputs(is_complex ? "[" : "", out);
-        print_real(out, parts[0], dtype_fits_float32(dtype), true);
-        if (is_complex) {
-            putc(',', out);
-            print_real(out, parts[1], dtype_fits_float32(dtype), true);
-            putc(']', out);
-        }
-    }
 }
 
 /* A constant that lists no values is all zeros, so `bytes` is left alone. */
@@ -109,9 +88,17 @@ static bool print_numbers(FILE *out, struct window *window, const struct tensor 
     uint8_t bytes[MOST_VALUES * MAX_WIDTH] = {0};
     if (!decode_numbers(window, tensor, bytes))
         return false;
+    struct values values;
+    const struct element_printer printer = {
+        .out = out, .json = true, .kernels = kernels_for(cpu_level()), .values = &values};
+    struct error unused; /* a number is at hand, so nothing can fail */
+    values_open(&values, window, tensor);
     putc('[', out);
-    for (size_t i = 0, printed = 0; i < (size_t)tensor->size; i++)
-        print_number(separated(out, &printed), tensor->dtype, bytes + i * tensor->dtype->width);
+    for (size_t i = 0; i < (size_t)tensor->size; i++) {
+        fputs(i ? "," : "", out);
+        print_element(&printer, bytes + i * tensor->dtype->width, &unused);
+    }
+    values_close(&values);
     putc(']', out);
     return true;
 }

@@ -26,24 +26,12 @@ static bool is_within(const struct part *part, const char *function) {
            (graph->id && text_is(graph->id, function));
 }
 
-/* Graphs share names, and a name is suggested once. */
-static void offer_once(struct nearest *nearest, const char *name) {
-    for (size_t i = 0; i < NEAREST_COUNT; i++) {
-        if (nearest->best[i].name && text_is(nearest->best[i].name, name))
-            return;
-    }
-    nearest_offer(nearest, name);
-}
-
 static void report_unknown(const struct program *program, const char *what,
                            const struct nearest *nearest) {
-    char names[NEAREST_COUNT * 1100] = "";
-    for (size_t i = 0; i < NEAREST_COUNT && nearest->best[i].name; i++) {
-        const size_t used = strlen(names);
-        snprintf(names + used, sizeof names - used, "%s%.1000s", i ? ", " : "; the nearest are ",
-                 nearest->best[i].name);
-    }
-    trouble("%s: no %s '%.1000s'%s", program->input->path, what, nearest->wanted, names);
+    struct error why;
+    error_set(&why, FAULT_FATAL, "no %s '%.1000s'", what, nearest->wanted);
+    nearest_explain(nearest, &why);
+    trouble("%s: %s", program->input->path, why.text);
 }
 
 static bool check_function(const struct program *program, const char *function) {
@@ -53,7 +41,7 @@ static bool check_function(const struct program *program, const char *function) 
         if (is_within(part, function))
             return true;
         if (part->graph->name)
-            offer_once(&nearest, part->graph->name);
+            nearest_offer(&nearest, part->graph->name);
     }
     report_unknown(program, "function", &nearest);
     return false;
@@ -65,7 +53,7 @@ static void report_unknown_node(const struct program *program, const char *name,
     for (size_t i = 0; i < program->all.list.count; i++) {
         const struct vertex *vertex = program->all.list.items[i];
         if (is_within(vertex->part, function))
-            offer_once(&nearest, vertex->node->name);
+            nearest_offer(&nearest, vertex->node->name);
     }
     report_unknown(program, "node", &nearest);
 }

@@ -1,7 +1,6 @@
 #include "analysis/nearest.h"
 
 #include <ctype.h>
-#include <stdbool.h>
 
 #include "base/bytes.h"
 
@@ -49,6 +48,10 @@ static bool is_part_of(const struct nearest *nearest, const char *name) {
 }
 
 void nearest_offer(struct nearest *nearest, const char *name) {
+    for (size_t at = 0; at < NEAREST_COUNT && nearest->best[at].name; at++) {
+        if (strcmp(nearest->best[at].name, name) == 0)
+            return;
+    }
     size_t apart = distance(nearest->wanted, nearest->wanted_size, name);
     if (apart > PART_COST && is_part_of(nearest, name))
         apart = PART_COST + MIN(strlen(name) / 8, EDIT_COST / 2 - 1);
@@ -63,4 +66,9 @@ void nearest_offer(struct nearest *nearest, const char *name) {
         nearest->best[at].distance = apart;
         return;
     }
+}
+
+void nearest_explain(const struct nearest *nearest, struct error *error) {
+    for (size_t at = 0; at < NEAREST_COUNT && nearest->best[at].name; at++)
+        error_append(error, "%s%.1000s", at ? ", " : "; the nearest are ", nearest->best[at].name);
 }

@@ -1,7 +1,7 @@
 /* Finds the names most like one that was mistyped. */
 #pragma once
 
-#include <stddef.h>
+#include "base/error.h"
 
 enum { NEAREST_COUNT = 3 };
 
@@ -15,5 +15,7 @@ struct nearest {
     } best[NEAREST_COUNT];
 };
 
-/* The result does not depend on the order of the offers. */
+/* The result does not depend on the order of the offers, or on their repeats. */
 void nearest_offer(struct nearest *nearest, const char *name);
+/* Appends "; the nearest are A, B, C", if any were offered. */
+void nearest_explain(const struct nearest *nearest, struct error *error);

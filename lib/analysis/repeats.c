@@ -11,12 +11,14 @@ struct repeat_counter {
     int64_t step, count;
 };
 
+uint64_t hash_source_line(const struct site *site) {
+    const struct frame *source = site->source;
+    return source ? hash_bytes(source->file, strlen(source->file), (uint64_t)source->line) : 0;
+}
+
 static struct repeat_counter *counter_of(struct repeats *repeats, const struct record *record,
                                          struct error *error) {
-    const struct frame *source = record->site->source;
-    const struct repeat_key key = {
-        record->run, record->site->name,
-        source ? hash_bytes(source->file, strlen(source->file), (uint64_t)source->line) : 0};
+    const struct repeat_key key = {record->run, record->site->name, hash_source_line(record->site)};
     struct repeat_counter *counter = map_get(&repeats->counters, &key, sizeof key);
     if (counter)
         return counter;

@@ -10,6 +10,8 @@ struct repeats {
     struct arena arena;
 };
 
+/* Stands for the source line that `nth` counts by. */
+uint64_t hash_source_line(const struct site *site);
 /* Sets the record's `nth`. It must be given every record of that name, in order. */
 bool repeats_count(struct repeats *repeats, struct record *record, struct error *error);
 

@@ -161,9 +161,5 @@ void target_explain(const struct target *target, const struct catalog *catalog,
         nearest_offer(&nearest, name->text);
     }
     error_set(error, FAULT_FATAL, "no tensor '%.1000s'", target->spelled);
-    for (size_t i = 0; i < NEAREST_COUNT && nearest.best[i].name; i++) {
-        const size_t used = strlen(error->text);
-        snprintf(error->text + used, sizeof error->text - used, "%s%s",
-                 i ? ", " : "; the nearest are ", nearest.best[i].name);
-    }
+    nearest_explain(&nearest, error);
 }

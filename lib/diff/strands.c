@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "analysis/repeats.h"
 #include "diff/crowds.h"
 #include "diff/tolerances.h"
 #include "dump/payload.h"
@@ -22,9 +23,8 @@ struct keyed_strand {
 };
 
 static uint64_t place_of(const struct site *site) {
-    const struct frame *source = site->source;
     if (site->kind == KIND_EAGER)
-        return source ? hash_bytes(source->file, strlen(source->file), (uint64_t)source->line) : 0;
+        return hash_source_line(site);
     return site->graph_name ? hash_bytes(site->graph_name, strlen(site->graph_name), 0) : 0;
 }
 
@@ -138,8 +138,7 @@ static bool is_cast(const struct strand *strand) {
 
 /* Whether its op only hands on what is elsewhere: an Identity, an argument, a result or a read. */
 static bool is_conduit(const struct strand *strand) {
-    const bool is_result = strand->site->kind == KIND_EAGER && strand->site->graph_name;
-    return is_result || is_cast(strand) || strand_is_variable(strand) ||
+    return is_function_result(strand->site) || is_cast(strand) || strand_is_variable(strand) ||
            strand->traits & (TRAIT_PASSES | TRAIT_FEED);
 }
 

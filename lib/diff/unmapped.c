@@ -36,11 +36,10 @@ static void survey_release(struct survey *survey) {
 
 static bool is_computed_float(const struct listing *listing, uint32_t item, struct traits traits) {
     const struct site *site = listing->items.items[item].site;
-    const bool is_function_result = site->kind == KIND_EAGER && site->graph_name;
     const bool is_side_output = traits.flags & TRAIT_SIDE_OUTPUTS && site->name->slot > 0;
     struct record record;
     struct error ignored; /* a record that cannot be read counts, as it may be one */
-    if (is_function_result || is_side_output || is_in_input_pipeline(site) ||
+    if (is_function_result(site) || is_side_output || is_in_input_pipeline(site) ||
         traits.flags & (TRAIT_PASSES | TRAIT_CONSTANT | TRAIT_READS | TRAIT_NOT_FLOAT))
         return false;
     return !listing_reload(listing, listing->dump->workspaces, item, &record, &ignored) ||

@@ -3,15 +3,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/file_window.h"
-#include "base/text.h"
+#include "base/folders.h"
 #include "tensor/tensor.h"
 
 enum { MOST_BYTES_WAITING = 64 << 20 };
@@ -23,34 +21,6 @@ struct kept_file {
     bool is_written;
     char path[]; /* and after its NUL the bytes, if it had to wait */
 };
-
-/*
- * Makes each folder above the path's last part. Returns the first errno that matters, or 0.
- * `*made_from` becomes the length of the first that is new, if it was 0.
- */
-static int make_parents(int folder, char *path, size_t *made_from) {
-    int failure = 0;
-    for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
-        *slash = '\0';
-        if (mkdirat(folder, path, 0777) != 0)
-            failure = failure || errno == EEXIST ? failure : errno;
-        else if (!*made_from)
-            *made_from = (size_t)(slash - path);
-        *slash = '/';
-    }
-    return failure;
-}
-
-/* Undoes make_parents, but for the folders that hold something. */
-static void remove_parents(int folder, char *path, size_t made_from) {
-    for (size_t end = made_from ? strlen(path) : 0; end-- > made_from;) {
-        if (path[end] != '/')
-            continue;
-        path[end] = '\0';
-        unlinkat(folder, path, AT_REMOVEDIR);
-        path[end] = '/';
-    }
-}
 
 static bool fail_in_root(const struct outlet *outlet, struct error *error) {
     error_prefix(error, outlet->root);
@@ -66,15 +36,10 @@ static bool check_empty(const char *root, struct error *error) {
 }
 
 bool outlet_open(struct outlet *outlet, struct error *error) {
-    char path[PATH_MAX];
-    outlet->folder = -1;
     outlet->step = UNKNOWN;
-    snprintf(path, sizeof path, "%s/", outlet->root);
-    const int failure = make_parents(AT_FDCWD, path, &outlet->made_from);
-    if (mkdir(outlet->root, 0777) == 0 || errno == EEXIST)
-        outlet->folder = open(outlet->root, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    else if (errno == ENOENT && failure)
-        errno = failure;
+    outlet->folder = make_folder(outlet->root, &outlet->made_from)
+                         ? open(outlet->root, O_PATH | O_DIRECTORY | O_CLOEXEC)
+                         : -1;
     return ((outlet->folder >= 0 || file_fail(error)) && check_empty(outlet->root, error)) ||
            fail_in_root(outlet, error);
 }
@@ -162,9 +127,7 @@ void outlet_start_step(struct outlet *outlet, int64_t step) {
 }
 
 void outlet_withdraw(const struct outlet *outlet) {
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/", outlet->root);
-    remove_parents(AT_FDCWD, path, outlet->made_from);
+    unmake_folder(outlet->root, outlet->made_from);
 }
 
 void outlet_close(struct outlet *outlet) {

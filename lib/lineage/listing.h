@@ -24,6 +24,10 @@ struct listed {
     bool slot_unknown : 1;
 };
 
+static inline bool is_function_result(const struct site *site) {
+    return site->kind == KIND_EAGER && site->graph_name;
+}
+
 /* Items, in order. */
 struct series {
     const uint32_t *items;
