@@ -7,7 +7,6 @@
 #include "cli/report.h"
 #include "graph/attrs.h"
 #include "graph/choose.h"
-#include "graph/message.h"
 #include "graph/message_text.h"
 #include "graph/views.h"
 

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "cli/escape.h"
-#include "cli/report.h"
 #include "cli/text_stream.h"
 #include "graph/attrs.h"
 

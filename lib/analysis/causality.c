@@ -3,8 +3,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "analysis/fields.h"
-
 struct first_dump {
     const struct site *site;
     int64_t time_us;

@@ -77,7 +77,8 @@ static struct value real_value(double number) {
     return isnan(number) ? null : (struct value){VALUE_REAL, .real = number};
 }
 
-struct value element_value(const struct dtype *dtype, double number) {
+/* An element of this type, or a bound on elements, that has been widened. */
+static struct value element_value(const struct dtype *dtype, double number) {
     if (dtype && !dtype_is_floating(dtype) && fabs(number) <= 0x1p53 && number == floor(number))
         return (struct value){VALUE_INTEGER, .integer = (int64_t)number};
     const bool narrow = dtype && dtype->class == CLASS_FLOAT && dtype_fits_float32(dtype) &&

@@ -98,9 +98,6 @@ static inline struct value count_value(int64_t count) {
     return (struct value){count == UNKNOWN ? VALUE_NULL : VALUE_INTEGER, .integer = count};
 }
 
-/* An element of this type, or a bound on elements, that has been widened. */
-struct value element_value(const struct dtype *dtype, double number);
-
 /* FIELD_COUNT if there is no such field. */
 enum field field_named(const char *name, size_t size);
 

@@ -94,7 +94,6 @@ static bool add_lines(struct map_file *map, char *text, struct error *error) {
 
 bool map_file_read(struct map_file *map, const char *path, struct error *error) {
     struct file_text text = {0};
-    map->path = path;
     FILE *file = fopen(path, "rbe");
     const bool ok = (file || FAIL(error, FAULT_FATAL, "%s", strerror(errno))) &&
                     read_text(file, &text, error) && text.bytes.items &&

@@ -21,7 +21,6 @@ struct map_line {
 
 /* A zeroed one is empty. */
 struct map_file {
-    const char *path;
     ARRAY(struct map_line *) lines;
     struct map terms_by_name[SIDE_COUNT];
     struct map seen; /* by the text of both sides */
@@ -29,7 +28,7 @@ struct map_file {
     struct arena arena;
 };
 
-/* The path is not copied. An error names it and the line. */
+/* An error names the file and the line. */
 bool map_file_read(struct map_file *map, const char *path, struct error *error);
 
 /* Adds a record to the terms that name it. */

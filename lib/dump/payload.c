@@ -4,7 +4,6 @@
 #include <stdio.h>
 
 #include "dump/part.h"
-#include "dump/tfrecord.h"
 
 bool payload_describe(struct dump *dump, struct workspace *workspace, struct record *record,
                       const struct tensor_proto *proto, struct error *error) {

@@ -106,7 +106,7 @@ static bool encode_json(struct encoder *event, uint32_t number, struct json_obje
     if (!object)
         return out_of_memory(event->error);
     const char *text = json_format(object, JSON_C_TO_STRING_NOSLASHESCAPE, event->error);
-    const bool ok = text && encode_field(event, number, text, strlen(text));
+    const bool ok = text && encode_text(event, number, text);
     json_object_put(object);
     return ok;
 }
@@ -152,7 +152,7 @@ static bool encode_metadata(struct encoder *event, const struct v1_tensor *tenso
     size_t metadata, plugin;
     if (!encode_open(event, PB_VALUE_METADATA, &metadata) ||
         !encode_open(event, PB_METADATA_PLUGIN, &plugin) ||
-        !encode_field(event, PB_PLUGIN_NAME, "debugger", strlen("debugger")))
+        !encode_text(event, PB_PLUGIN_NAME, "debugger"))
         return false;
     struct json_object *object = json_object_new_object();
     add_member(&object, "device", json_object_new_string(tensor->device));
@@ -173,9 +173,9 @@ static bool encode_tensor_head(struct encoder *event, const struct v1_tensor *te
     snprintf(key, sizeof key, "%s:%zu:%s", tensor->node, tensor->slot, tensor->debug_op);
     return encode_open(event, PB_EVENT_SUMMARY, &starts[0]) &&
            encode_open(event, PB_SUMMARY_VALUE, &starts[1]) &&
-           encode_field(event, PB_VALUE_TAG, tensor->node, strlen(tensor->node)) &&
-           encode_field(event, PB_VALUE_NODE_NAME, key, strlen(key)) &&
-           encode_metadata(event, tensor) && encode_open(event, PB_VALUE_TENSOR, &starts[2]) &&
+           encode_text(event, PB_VALUE_TAG, tensor->node) &&
+           encode_text(event, PB_VALUE_NODE_NAME, key) && encode_metadata(event, tensor) &&
+           encode_open(event, PB_VALUE_TENSOR, &starts[2]) &&
            encode_bytes(event, tensor->head, tensor->head_size);
 }
 

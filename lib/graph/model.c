@@ -181,8 +181,8 @@ bool model_add(struct model *model, struct wire message, enum model_format forma
     switch (format) {
     case MODEL_META_GRAPH: return add_meta_graph(model, message);
     case MODEL_SAVED_MODEL: return add_saved_model(model, message);
-    case MODEL_RUN_METADATA: return add_wrapped(model, message, 3);
-    case MODEL_EVENT: return add_wrapped(model, message, 4);
+    case MODEL_RUN_METADATA: return add_wrapped(model, message, PB_RUN_PARTITION);
+    case MODEL_EVENT: return add_wrapped(model, message, PB_EVENT_GRAPH_DEF);
     default: return add_graph_def(model, message);
     }
 }

@@ -136,7 +136,7 @@ static bool trace_back(const struct flow *original, struct magnified *magnified,
     return ok;
 }
 
-/* Its item, and the magnitude in `*largest`; NONE if no operand has one. */
+/* Leaves `*operand` and `*largest` alone unless some operand is larger than that. */
 static bool find_largest_operand(const struct flow *flow, const struct vertex *vertex,
                                  uint32_t *operand, double *largest, struct error *error) {
     for (uint32_t i = 0; i < vertex->operand_count; i++) {

@@ -1,8 +1,8 @@
 /* What tfdump-serve adds to a root: the client's tracebacks and source files, and a mark. */
 #pragma once
 
+#include "dump/dump.h"
 #include "dump/tracebacks.h"
-#include "dump/v1/layout.h"
 
 /* An empty file. The root had a selection, so a watched tensor with no file may yet have run. */
 #define V1_SELECTION_MARK "_tfdbg_selection"

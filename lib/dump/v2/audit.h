@@ -1,7 +1,7 @@
 /* The checks of a tfdbg2 run that take more than one record. */
 #pragma once
 
-#include "dump/v2/decode.h"
+#include "dump/v2/model.h"
 
 /* Zeroed but for `run`, it has seen nothing. */
 struct v2_audit {

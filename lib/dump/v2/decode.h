@@ -32,7 +32,9 @@ struct v2_batch {
 bool v2_reload(struct source *source, struct workspace *workspace, struct record *record,
                struct error *error);
 
-/* The entries of a call's outputs follow its own in memory. Decodes the workspace's chunk, problems
- * included. Fails only for lack of memory. */
+/*
+ * Decodes the workspace's chunk, problems included. The entries of a call's outputs follow its own
+ * in memory. Fails only for lack of memory.
+ */
 bool v2_decode_chunk(const struct v2_decoder *decoder, struct workspace *workspace,
                      struct v2_batch *decoded, struct error *error);

@@ -31,8 +31,12 @@ struct sample {
     bool ran_out;
 };
 
+static bool trains(unsigned work) {
+    return (work & WORK_GRADIENTS) && (work & WORK_WRITES);
+}
+
 static enum rank rank_of(const struct eager_site *site) {
-    if (v2_trains(site->work))
+    if (trains(site->work))
         return RANK_TRAINS;
     if (site->work & WORK_UPDATES)
         return RANK_UPDATE;
@@ -48,7 +52,7 @@ uint64_t v2_anchor_key(const struct entry *call) {
     const struct call *detail = call->detail;
     const char *name = eager->site.graph_name;
     /* A training function is one and the same wherever it is called from. */
-    if (v2_trains(eager->work) && name)
+    if (trains(eager->work) && name)
         return hash_bytes(name, strlen(name), 0);
     if (!(eager->work & WORK_WRITES))
         return eager->identity;

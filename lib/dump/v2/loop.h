@@ -7,7 +7,6 @@
  */
 #pragma once
 
-#include "dump/v2/decode.h"
 #include "dump/v2/sites.h"
 
 struct v2_loop {
@@ -21,7 +20,3 @@ bool v2_find_loop(const struct v2_run *run, struct v2_loop *loop, struct error *
 
 /* What tells a call from others as an anchor. `call` is an ENTRY_CALL. */
 uint64_t v2_anchor_key(const struct entry *call);
-
-static inline bool v2_trains(unsigned work) {
-    return (work & WORK_GRADIENTS) && (work & WORK_WRITES);
-}

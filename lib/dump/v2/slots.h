@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "dump/v2/decode.h"
+#include "dump/stream.h"
 
 /* A zeroed one has seen nothing. */
 struct v2_slots {
