@@ -5,6 +5,16 @@
 
 #include "base/bytes.h"
 
+/* ASan sees only whole blocks, unless it is told which of their bytes are given out. */
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+enum { GUARD_SIZE = 8 };
+#else
+#define ASAN_POISON_MEMORY_REGION(start, size) ((void)0)
+#define ASAN_UNPOISON_MEMORY_REGION(start, size) ((void)0)
+enum { GUARD_SIZE = 0 };
+#endif
+
 enum { ALIGNMENT = 8, SMALLEST_BLOCK = 1 << 10, LARGEST_BLOCK = 1 << 18 };
 
 struct arena_block {
@@ -19,20 +29,23 @@ static void *take(struct arena *arena, size_t size, struct error *error) {
         out_of_memory(error);
         return NULL;
     }
-    size = (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
-    if (!block || size > block->size - arena->used) {
+    const size_t room = (size + GUARD_SIZE + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    if (!block || room > block->size - arena->used) {
         const size_t usual = block ? MIN(2 * block->size, LARGEST_BLOCK) : SMALLEST_BLOCK;
-        block = malloc(sizeof *block + MAX(size, usual));
+        block = malloc(sizeof *block + MAX(room, usual));
         if (!block) {
             out_of_memory(error);
             return NULL;
         }
         block->older = arena->newest;
-        block->size = MAX(size, usual);
+        block->size = MAX(room, usual);
+        ASAN_POISON_MEMORY_REGION(block->bytes, block->size);
         *arena = (struct arena){.newest = block};
     }
-    arena->used += size;
-    return block->bytes + arena->used - size;
+    char *memory = block->bytes + arena->used;
+    ASAN_UNPOISON_MEMORY_REGION(memory, size);
+    arena->used += room;
+    return memory;
 }
 
 void *arena_array(struct arena *arena, size_t count, size_t item_size, struct error *error) {

@@ -120,7 +120,12 @@ static struct store *open_operand(const char *path, struct error *error) {
 
 struct dump *dump_open(const char *path, unsigned threads, struct error *error) {
     struct store *store = open_operand(path, error);
-    struct dump *dump = store ? dump_new(path, store, threads, error) : NULL;
+    return store ? dump_open_store(path, store, threads, error) : NULL;
+}
+
+struct dump *dump_open_store(const char *path, struct store *store, unsigned threads,
+                             struct error *error) {
+    struct dump *dump = dump_new(path, store, threads, error);
     if (!dump)
         return NULL;
     bool ok = report_unlisted_folders(dump, error) && dump_report_notes(dump, error);

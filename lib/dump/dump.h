@@ -138,6 +138,10 @@ struct dump {
 /* `threads` is 0 for as many as there are usable cores. Fails if the path holds no dump. */
 struct dump *dump_open(const char *path, unsigned threads, struct error *error);
 
+/* The same for a store that is open already. It takes the store, also on failure. */
+struct dump *dump_open_store(const char *path, struct store *store, unsigned threads,
+                             struct error *error);
+
 /* The entries of every source, merged. */
 struct stream *dump_read(struct dump *dump, const struct request *request, struct error *error);
 
