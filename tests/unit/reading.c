@@ -1,5 +1,7 @@
 #include "reading.h"
 
+#include "dump/payload.h"
+
 static void keep_problem(struct reading *reading, struct problem problem) {
     problem.file = problem.file ? scratch_format("%s", problem.file) : NULL;
     problem.message = scratch_format("%s", problem.message);
@@ -60,14 +62,18 @@ static void check_same_field(const struct record *got, const struct record *want
         check_text(place, field_text(got, field), field_text(wanted, field));
 }
 
-static void check_same_reading(const struct reading *got, const struct reading *wanted) {
+void check_same_records(const struct reading *got, const struct reading *wanted) {
     CHECK_INT(got->records.count, wanted->records.count);
-    CHECK_INT(got->problems.count, wanted->problems.count);
     for (size_t i = 0; i < MIN(got->records.count, wanted->records.count); i++) {
         note("record %zu, read with %u threads", i, got->dump->threads);
-        for (enum field field = FIELD_DUMP; field < FIELD_COUNT; field++)
+        for (enum field field = FIELD_DUMP + 1; field < FIELD_COUNT; field++)
             check_same_field(&got->records.items[i], &wanted->records.items[i], field);
     }
+}
+
+static void check_same_reading(const struct reading *got, const struct reading *wanted) {
+    check_same_records(got, wanted);
+    CHECK_INT(got->problems.count, wanted->problems.count);
     for (size_t i = 0; i < MIN(got->problems.count, wanted->problems.count); i++) {
         CHECK_TEXT(got->problems.items[i].file, wanted->problems.items[i].file);
         CHECK_TEXT(got->problems.items[i].message, wanted->problems.items[i].message);
@@ -82,6 +88,54 @@ struct reading read_with_any_threads(void) {
         release_reading(&shared);
     }
     return alone;
+}
+
+/* As a consumer on a thread of its own has it. */
+static struct workspace *own_workspace(const struct dump *dump) {
+    static struct workspace workspace;
+    workspace = (struct workspace){.reader.store = dump->store};
+    return &workspace;
+}
+
+struct bytes values_of(const struct dump *dump, const struct record *record) {
+    struct workspace *workspace = own_workspace(dump);
+    const struct dtype *dtype = record->tensor.dtype;
+    const bool is_numeric = dtype_is_numeric(dtype);
+    struct bytes all = {0};
+    struct values values;
+    struct elements elements;
+    CHECK_OK(payload_open(dump, workspace, record, &values, &last_error));
+    for (int64_t at = 0; at < record->tensor.size; at += (int64_t)elements.count) {
+        CHECK_OK(values_get(&values, at, is_numeric ? INT64_MAX : 1, &elements, &last_error));
+        if (is_numeric) {
+            put_raw(&all, elements.bytes, elements.count * dtype->width);
+            continue;
+        }
+        const struct span string = load_span(elements.bytes);
+        const uint8_t *bytes = window_at(values.window, string.offset, string.size, &last_error);
+        CHECK_OK(bytes);
+        put_bytes(&all, 1, bytes_of(bytes, string.size));
+    }
+    values_close(&values);
+    member_reader_release(&workspace->reader);
+    return all;
+}
+
+void check_values(const struct dump *dump, const struct record *record, struct bytes wanted) {
+    const struct bytes got = values_of(dump, record);
+    CHECK_INT(got.size, wanted.size);
+    if (got.size)
+        CHECK_BYTES(got.data, wanted.data, got.size);
+}
+
+size_t count_damage(const struct reading *reading) {
+    return reading->count_by_severity[SEVERITY_DAMAGE] + reading->count_by_severity[SEVERITY_TAIL];
+}
+
+void refuse_damage(void *context, const struct problem *problem) {
+    (void)context;
+    if (problem->severity <= SEVERITY_TAIL)
+        fail_at(PLACE("the dump"), "has a problem: %s", problem->message);
 }
 
 const struct problem *only_problem(const struct reading *reading) {

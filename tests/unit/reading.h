@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/scan.h"
-#include "harness.h"
+#include "build.h"
 
 enum { NEEDS_ALL = NEEDS_PLACE | NEEDS_TENSOR | NEEDS_HEALTH | NEEDS_STATS | NEEDS_CHANGE };
 
@@ -21,6 +21,17 @@ void release_reading(struct reading *reading);
 
 /* A field as text that tells any two values apart, valid until the second next call. */
 const char *field_text(const struct record *record, enum field field);
+
+/* All of a record's values: numbers as they are, and each string as field 1 of a message. */
+struct bytes values_of(const struct dump *dump, const struct record *record);
+void check_values(const struct dump *dump, const struct record *record, struct bytes wanted);
+
+/* In every field but `dump`. */
+void check_same_records(const struct reading *got, const struct reading *wanted);
+
+/* Both take a torn tail for damage. */
+size_t count_damage(const struct reading *reading);
+void refuse_damage(void *context, const struct problem *problem);
 
 /* The one problem that there must be. */
 const struct problem *only_problem(const struct reading *reading);

@@ -6,51 +6,13 @@
 #include "dump/payload.h"
 #include "reading.h"
 
-/* As a consumer on a thread of its own has it. */
-static struct workspace *own_workspace(const struct dump *dump) {
-    static struct workspace workspace;
-    workspace = (struct workspace){.reader.store = dump->store};
-    return &workspace;
-}
-
-/* All of a record's values: numbers as they are, and each string after its size. */
-static struct bytes values_of(const struct dump *dump, const struct record *record) {
-    struct workspace *workspace = own_workspace(dump);
-    const struct dtype *dtype = record->tensor.dtype;
-    const bool is_numeric = dtype_is_numeric(dtype);
-    struct bytes all = {0};
-    struct values values;
-    struct elements elements;
-    CHECK_OK(payload_open(dump, workspace, record, &values, &last_error));
-    for (int64_t at = 0; at < record->tensor.size; at += (int64_t)elements.count) {
-        CHECK_OK(values_get(&values, at, is_numeric ? INT64_MAX : 1, &elements, &last_error));
-        if (is_numeric) {
-            put_raw(&all, elements.bytes, elements.count * dtype->width);
-            continue;
-        }
-        const struct span string = load_span(elements.bytes);
-        const uint8_t *bytes = window_at(values.window, string.offset, string.size, &last_error);
-        CHECK_OK(bytes);
-        put_bytes(&all, 1, bytes_of(bytes, string.size));
-    }
-    values_close(&values);
-    member_reader_release(&workspace->reader);
-    return all;
-}
-
-static void check_values(const struct dump *dump, const struct record *record,
-                         struct bytes wanted) {
-    const struct bytes got = values_of(dump, record);
-    CHECK_INT(got.size, wanted.size);
-    if (got.size)
-        CHECK_BYTES(got.data, wanted.data, got.size);
-}
-
 static const char *in_test_folder(const char *name) {
     return scratch_format("%s/%s", test_folder(), name);
 }
 
 /* ---- Spoiled copies */
+
+enum { CUT_EVERYWHERE = 2500 }; /* bytes, which is all of most files here */
 
 enum guard {
     UNGUARDED, /* no checksum: it need only not crash */
@@ -100,6 +62,8 @@ static void spoil_each(const char *pattern, enum guard guard) {
             write_file(copies[i], file);
             file.data[at] ^= bit;
             check_spoiled(copies[0], guard ? &whole : NULL, false);
+        }
+        for (size_t at = 0; at < file.size; at += at < CUT_EVERYWHERE ? 1 : 1 + random_below(300)) {
             note("%s: cut at %zu", paths[i], at);
             write_file(copies[i], (struct bytes){file.data, at, 0});
             check_spoiled(copies[0], &whole, guard == APPENDED);
