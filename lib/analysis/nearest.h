@@ -1,6 +1,8 @@
 /* Finds the names most like one that was mistyped. */
 #pragma once
 
+#include <stddef.h>
+
 #include "base/error.h"
 
 enum { NEAREST_COUNT = 3 };

@@ -11,9 +11,9 @@
 #include "diff/printing.h"
 #include "dump/follow.h"
 #include "dump/payload.h"
+#include "numpy/writer.h"
 #include "pack/verify.h"
 #include "pack/writer.h"
-#include "tensor/npy.h"
 #include "why/answer.h"
 
 /* A short list stands for any number of elements, so a small input can ask for endless output. */

@@ -98,7 +98,13 @@ struct store *tree_store(const struct tree *tree) {
     static const struct store_ops ops = {
         .open = open_member, .read = read_member, .size = measure_member, .free = free_nothing};
     struct store *store = store_new(&ops, sizeof(struct tree_store), &last_error);
-    EXPECT(store && store_add_tree(store, tree->paths, tree->count, NULL, 0, &last_error));
+    struct split_path files[MOST_FILES];
+    for (size_t i = 0; i < tree->count; i++) {
+        char folder[PATH_MAX];
+        files[i] = path_cut(folder, tree->paths[i]);
+        files[i].folder = format_text("%s", folder);
+    }
+    EXPECT(store && store_add_tree(store, files, tree->count, NULL, 0, &last_error));
     ((struct tree_store *)store)->tree = tree;
     return store;
 }

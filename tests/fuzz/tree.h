@@ -14,8 +14,11 @@
  *       repeated uint64 padding = 7;   // of the next tfrecord, in a field that no reader knows
  *     }
  *     message Table { repeated Block block = 1; }
- *     message Block { repeated Row row = 1; bytes raw = 2; uint64 compression = 3; bytes handle =
- * 4; } message Row { bytes key = 1; bytes value = 2; } message Zip { repeated Entry entry = 1; }
+ *     message Block {
+ *       repeated Row row = 1; bytes raw = 2; uint64 compression = 3; bytes handle = 4;
+ *     }
+ *     message Row { bytes key = 1; bytes value = 2; }
+ *     message Zip { repeated Entry entry = 1; }
  *     message Entry { string name = 1; bytes contents = 2; bool is_deflated = 3; }
  *     message Pack { repeated bytes tar_frame = 1; repeated bytes excerpt = 2; bytes index = 3; }
  */

@@ -5,9 +5,9 @@
 
 #include "diff/diff.h"
 #include "dump/payload.h"
+#include "numpy/writer.h"
 #include "pack/unpack.h"
 #include "random_dump.h"
-#include "tensor/npy.h"
 
 /* Enough for several batches of a scan and of a diff, and for tensors larger than a window. */
 static struct random_dump large_dump(void) {

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "dump/v1/annex.h"
+#include "dump/v1/layout.h"
 #include "graph/model.h"
 
 /* The distinct graphs of a dump. A folder of runs repeats one graph thousands of times. */
