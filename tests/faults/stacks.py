@@ -24,7 +24,9 @@ def functions(program: Path, stack: str) -> list[str]:
 
 def describe(program: Path, stack: str) -> str:
     """With source lines, which is slow."""
-    lines = output_of("addr2line", "-fise", program, *(hex(int(at, 16) - 1) for at in stack.split()))
+    lines = output_of(
+        "addr2line", "-fise", program, *(hex(int(at, 16) - 1) for at in stack.split())
+    )
     frames = [
         name if "?" in place else f"{name} {place.split()[0]}"
         for name, place in zip(lines[::2], lines[1::2], strict=True)

@@ -83,7 +83,7 @@ with Cases(__file__) as cases:
     each(cases, ["Bincount"], IDS, 0, normal(0))
     refuse(cases, "Bincount", [-1], 2, normal(0), cause="-1 is negative")
     refuse(cases, "DenseBincount", [1], 2, normal(2), cause="differ")
-    refuse(cases, "RaggedBincount", np.int64([0, 2]), [1], 2, normal(0), cause="must run from 0")
+    refuse(cases, "RaggedBincount", np.int64([0, 2]), [1], 2, normal(0), cause="2 rows, not 1")
     outside = np.int64([[3, 0]]), [1], np.int64([3, 1]), 2, normal(0)
     refuse(cases, "SparseBincount", *outside, cause="outside")
 

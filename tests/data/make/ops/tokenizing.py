@@ -36,7 +36,7 @@ with Cases(__file__) as cases:
     padded = {**TOKENS, "ngram_widths": [2], "pad_width": -1, "preserve_short_sequences": False}
     empty = {**padded, "data": np.array([], "S1")}
     cases.op("StringNGrams", "of nothing", data_splits=[0, 0], **empty)
-    cases.op("StringNGrams", "bad splits", data_splits=[0, 5, 4, 7], refusal="must rise", **padded)
+    cases.op("StringNGrams", "bad splits", data_splits=[0, 5, 4, 7], refusal="never fall", **padded)
     for errors in ("replace", "ignore"):
         cases.op(
             "UnicodeDecodeWithOffsets", errors, input=BROKEN, input_encoding="UTF-8", errors=errors
