@@ -65,7 +65,7 @@ with_asset() {
 
 @test "an asset may be spelled out in text, or have lost its node; a malformed one is refused" {
     copy runs/namesakes
-    sed -i 's/value: ".*asset_path_1:0.*/}  value { [a.b\/tensorflow.AssetFileDef] { tensor_info { name: "asset_path_1:0" } filename: "words.txt_1" }/' \
+    sed -i 's/value: ".*asset_path_1:0.*words.*/}  value { [a.b\/tensorflow.AssetFileDef] { tensor_info { name: "asset_path_1:0" } filename: "words.txt_1" }/' \
         dump/saved_model.pbtxt
     agrees_with runs/namesakes.jsonl dump/saved_model.pbtxt --feed 'word="red"'
     with_asset '[a.b/tensorflow.AssetFileDef] { tensor_info { name: "gone:0" } filename: "x" }'

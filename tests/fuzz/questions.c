@@ -143,7 +143,7 @@ static void print_selected(struct dump *dump) {
     struct selection selection = {0};
     EXPECT(selection_add_pattern(&selection, PATTERN_EXCLUDED_NODE, "o", &last_error) &&
            selection_add_steps(&selection, settings.json ? "1:3" : "-2:", &last_error) &&
-           selection_add_condition(&selection, "bad or not change > 0", &last_error) &&
+           selection_add_condition(&selection, "bad || !(change > 0)", &last_error) &&
            (!is_for_terminal() || selection_set_step_at(&selection, "op =~ 'Mul'", &last_error)));
     visit_records(dump, (struct query){&selection, .needs = NEEDS_PLACE}, print_record, stdout);
     selection_release(&selection);
@@ -155,7 +155,7 @@ void follow(const char *path, bool (*grow)(void *context), void *context) {
     struct scan *scan = dump ? scan_open(dump, &query, &last_error) : NULL;
     EXPECT(scan);
     drain(scan, NULL, NULL);
-    for (bool goes_on = true, has_grown; goes_on;) {
+    for (bool goes_on = true, has_grown = false; goes_on;) {
         goes_on = grow(context);
         if (!accepts(
                 scan_resume(scan, goes_on ? LOOK_EVERYWHERE : LOOK_LAST, &has_grown, &last_error)))
