@@ -25,7 +25,10 @@ tfdump-cat --npy large.npy large x
 zip -q large.npz large.npy
 printf '%s\n' 'break nan > 0' 'continue bad' list inputs print 'set x [[1,1]]' step continue >script
 mkdir calls
-for file in streams/*/*; do name=${file#*/}; name=${name%.zst}; zstd -dcf $file >calls/${name/\//.}; done
+for file in streams/*/*; do
+    name=${file#*/} && name=${name%.zst}
+    zstd -dcf $file >calls/${name/\//.}
+done
 """
 
 SOURCES = """
