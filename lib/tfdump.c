@@ -119,7 +119,8 @@ tfdump_status tfdump_next(tfdump *dump) {
         return TFDUMP_DAMAGED;
     }
     if (!entry)
-        return dump->yielded || verdict_is_sure(scan_verdict(dump->scan), false, &dump->error)
+        return dump->yielded ||
+                       verdict_is_sure(scan_verdict(dump->scan), dump->dump, false, &dump->error)
                    ? TFDUMP_END
                    : TFDUMP_UNKNOWN;
     dump->ended = false;

@@ -104,6 +104,16 @@ selects() {
     prints "${refs[@]}"
 }
 
+# is_incomplete 'REF...' DUMP: it lists just these, with a warning, and cannot be found clean.
+is_incomplete() {
+    local refs
+    read -r -a refs <<<"$1"
+    refuses 'cannot tell: some tensors were not stored' tfdump-find "$2"
+    exits 0 tfdump-ls --fields ref "$2"
+    prints "${refs[@]}"
+    says 'warning: some tensors were computed and not stored'
+}
+
 # matches_key CASE DUMP: the records, in order, and all their values are those of keys/sources.
 matches_key() {
     local key=keys/sources/$1.jsonl facts='[.node, .step, .dtype, .shape]' expected

@@ -185,7 +185,7 @@ dumps_only_first() {
     { constant "$1" 7 && node "$2" Neg "$1"; } >g.pbtxt
     exits 0 tfdump-run g.pbtxt --target "$2" -o dump
     says 'warning: skipped: no file can have that name'
-    selects "$1:0@0" dump
+    is_incomplete "$1:0@0" dump
 }
 
 @test "Bytes in the name of a node that is dumped" {

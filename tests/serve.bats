@@ -180,8 +180,25 @@ load serving
     client_prints 'status 0, 3 replies'
     stop
     same "$(<stderr)" 'tfdump-serve: dump: the next file would take the dump past 102400 bytes; nothing more is stored, and the clients go on'
-    stored 'small:0@0|0'
-    same "$(files_of '*')" 1
+    is_incomplete small:0@0 dump
+    same "$(files_of '*_Debug*')" 1
+}
+
+@test "a dump that --max-bytes cut short of its NaNs never passes as clean" {
+    serve --max-bytes 3800
+    plays plain
+    stop
+    tfdump-pack dump whole.tar.zst
+    tfdump-pack --step 0 dump part.tar.zst
+    for dump in dump whole.tar.zst part.tar.zst; do
+        for command in find why; do
+            refuses 'cannot tell: some tensors were not stored' "tfdump-$command" "$dump"
+        done
+        exits 1 tfdump-validate --fields severity,kind "$dump"
+        same "$(grep ^error stdout)" $'error\tincomplete'
+        exits 2 tfdump-diff "$dump" "$dump"
+    done
+    refuses 'cannot tell' tfdump-find --follow --idle 0 dump
 }
 
 @test "a graph that roots share counts once towards --max-bytes" {
@@ -190,13 +207,13 @@ load serving
     stop_quietly
     same "$(find dump -name '_tfdbg_graph_*' -links 3 | wc -l)" 3
     size=$(find dump -type f -printf '%i %s\n' | sort -u | awk '{ sum += $2 } END { print sum }')
-    files=$(files_of '*')
+    files=$(files_of '*_Debug*')
     for short in 0 1; do
         rm -r dump
         serve --max-bytes $((size - short))
         plays plain
         stop
-        same "$(wc -l <stderr) $(files_of '*')" "$short $((files - short))"
+        same "$(wc -l <stderr) $(files_of '*_Debug*') $(files_of _tfdbg_incomplete)" "$short $((files - short)) $short"
     done
 }
 

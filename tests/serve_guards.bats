@@ -125,7 +125,7 @@ speaks() {
     same "$(grep -c 'skipped: no file can have that name' stderr)" 5
     exits 1 grep $'\a' events
     same "$(find .. -name '*_DebugIdentity_*' ! -path '../inner/dump/run_00000[01]/_tfdbg_device_*/*')" ''
-    answers 0 tfdump-ls --step 0 --fields node dump
+    exits 0 tfdump-ls --step 0 --fields node dump
     prints .. 'bell\x07\n' two//slashes
     same "$(files_of '*_DebugIdentity_*')" 7
 }
@@ -138,7 +138,7 @@ speaks() {
     client_prints paused
     await 'huge:0: warning: skipped: a file of a dump holds at most 2 GiB'
     stop
-    stored 'next:0@0|0'
+    is_incomplete next:0@0 dump/run_000000
 }
 
 @test "a rare kind of run keeps its graph across thousands of others" {

@@ -133,5 +133,5 @@ watches() {
     prints '0|y|int32|[]|10'
     same "$(grep -c 'skipped: no file can have that name' stderr)" 3
     same "$(find . -name 'up_*' -o -name 'root_*')" ''
-    selects 'a//b:0@0 y:0@0' box/dump
+    is_incomplete 'a//b:0@0 y:0@0' box/dump
 }

@@ -116,7 +116,7 @@ static bool qualify_none(struct reading *reading) {
     const bool is_sure =
         reading->has_missed
             ? FAIL(&why, FAULT_FATAL, "cannot tell: files were removed before they could be read")
-            : verdict_is_sure(verdict, reading->query.sought, &why);
+            : verdict_is_sure(verdict, reading->input->dump, reading->query.sought, &why);
     if (reading->lost_history && (reading->query.sought || !verdict->any_record))
         note("%s: warning: %s", path, reading->lost_history);
     if (is_sure && !reading->damaged && verdict->unverified && !reading->input->dump->following &&

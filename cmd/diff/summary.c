@@ -374,7 +374,7 @@ bool print_diff_summary(const struct diff *diff) {
         print_unmapped_results(diff);
     const struct listing *a = &diff->listings[SIDE_A];
     struct error why;
-    if (!differs && !verdict_is_sure(&a->verdict, false, &why))
+    if (!differs && !verdict_is_sure(&a->verdict, a->dump, false, &why))
         trouble("%s: %s", a->dump->path, why.text);
     else if (totals->untold && (!differs || !totals_compared(totals)))
         explain_untold(diff);

@@ -72,7 +72,7 @@ static bool check_coverage(struct validator *validator, struct error *error) {
     const struct problem filtered = {SEVERITY_DOUBT, "unchecked", validator->dump->path,
                                      NULL,           UNKNOWN,     FILTERED_WARNING};
     validator->health.any_record = validator->records > 0;
-    if (!verdict_is_sure(&validator->health, true, error))
+    if (!verdict_is_sure(&validator->health, validator->dump, true, error))
         return false;
     if (validator->health.is_filtered)
         validator->validation->report(validator->validation->context, &filtered);

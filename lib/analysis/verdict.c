@@ -9,7 +9,10 @@ bool op_is_always_float(const char *op) {
     return op && is_one_of(op, ops);
 }
 
-bool verdict_is_sure(const struct verdict *verdict, bool searching, struct error *why) {
+bool verdict_is_sure(const struct verdict *verdict, const struct dump *dump, bool searching,
+                     struct error *why) {
+    if (dump->has_losses)
+        return FAIL(why, FAULT_FATAL, "cannot tell: some tensors were not stored");
     if (searching && !verdict->any_record)
         return FAIL(why, FAULT_FATAL, "cannot tell: the dump has no records");
     if (verdict->float_untold || (verdict->some_untold && !verdict->some_healthy))

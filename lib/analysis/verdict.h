@@ -1,7 +1,7 @@
 /* Whether a scan that found nothing has shown that there is nothing. */
 #pragma once
 
-#include "dump/record.h"
+#include "dump/dump.h"
 
 enum { SEEK_NAN = 1, SEEK_INF = 2 };
 
@@ -55,4 +55,5 @@ static inline void verdict_note_health(struct verdict *verdict, const struct rec
 }
 
 /* If "none" would be a guess, says why and returns false. `searching` is for NaNs or infinities. */
-bool verdict_is_sure(const struct verdict *verdict, bool searching, struct error *why);
+bool verdict_is_sure(const struct verdict *verdict, const struct dump *dump, bool searching,
+                     struct error *why);

@@ -132,6 +132,7 @@ struct dump {
     crc32c_function *crc32c;
     struct partiality part;
     struct following *following; /* NULL unless it is read as it grows */
+    bool has_losses;             /* its writer left out tensors that were asked for */
     bool distrusts_index;        /* values are measured, whatever a pack says of them */
 };
 

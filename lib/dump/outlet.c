@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -113,6 +115,19 @@ bool outlet_put(struct outlet *outlet, char *path, const struct file_pieces *pie
         return false;
     outlet->size += size;
     return !may_go || keep_file(outlet, path, pieces, !waits, error);
+}
+
+bool outlet_mark(const struct outlet *outlet, const char *folder, const char *name,
+                 struct error *error) {
+    enum { MARK = O_WRONLY | O_CREAT | O_CLOEXEC };
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/%s", folder, name);
+    if (!outlet->is_full)
+        mkdirat(outlet->folder, folder, 0777);
+    int file = openat(outlet->folder, path, MARK, 0666);
+    if (file < 0 && errno == ENOENT)
+        file = openat(outlet->folder, name, MARK, 0666);
+    return (file >= 0 && close(file) == 0) || file_fail(error) || fail_in_root(outlet, error);
 }
 
 void outlet_start_step(struct outlet *outlet, int64_t step) {

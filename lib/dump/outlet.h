@@ -35,6 +35,11 @@ void outlet_start_step(struct outlet *outlet, int64_t step);
 bool outlet_put(struct outlet *outlet, char *path, const struct file_pieces *pieces,
                 struct error *error);
 
+/* An empty file, which may be there already. If a full outlet lacks the folder, it is at the top.
+ */
+bool outlet_mark(const struct outlet *outlet, const char *folder, const char *name,
+                 struct error *error);
+
 /* Writes the files that wait. */
 bool outlet_flush(struct outlet *outlet, struct error *error);
 

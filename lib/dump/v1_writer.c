@@ -248,6 +248,10 @@ bool v1_name_tensor(struct v1_writer *writer, struct outlet_file *file, struct v
     return outlet_name(&writer->outlet, file, path, error);
 }
 
+bool v1_mark_loss(const struct v1_writer *writer, const char *root, struct error *error) {
+    return outlet_mark(&writer->outlet, root, V1_LOSS_MARK, error);
+}
+
 void v1_writer_close(struct v1_writer *writer) {
     outlet_close(&writer->outlet);
     free(writer->event.bytes.items);

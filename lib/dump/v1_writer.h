@@ -45,6 +45,9 @@ bool v1_write_graph(struct v1_writer *writer, const char *device, const void *gr
 bool v1_write_run(struct v1_writer *writer, const struct v1_run *run, struct error *error);
 bool v1_write_tensor(struct v1_writer *writer, const struct v1_tensor *tensor, struct error *error);
 
+/* So that readers know that a tensor was not stored. `root` is "." for the outlet's own folder. */
+bool v1_mark_loss(const struct v1_writer *writer, const char *root, struct error *error);
+
 void v1_writer_close(struct v1_writer *writer);
 
 /* ---- Roots below the outlet's folder, of files that come in pieces and with their own times */

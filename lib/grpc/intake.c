@@ -19,7 +19,7 @@ struct arrival {
     struct site site;
     struct run run;
     struct record record;
-    bool is_gated;
+    bool is_gated, is_skipped;
 };
 
 bool intake_open(struct intake *intake, struct error *error) {
@@ -91,13 +91,13 @@ static bool place(struct intake *intake, struct feed *feed, struct arrival *arri
 }
 
 /* Warns once for each tensor of what the error says. */
-static void skip(const struct intake *intake, const struct arrival *arrival) {
+static void skip(const struct intake *intake, struct arrival *arrival) {
     struct error message;
     error_set(&message, FAULT_MALFORMED, "%.1000s: warning: skipped: %.200s", arrival->name.text,
               arrival->event->whole.error->text);
     if (!arrival->tally->was_skipped)
         intake->audience->warn(message.text);
-    arrival->tally->was_skipped = true;
+    arrival->tally->was_skipped = arrival->is_skipped = true;
 }
 
 /* What a file of the tensor takes at least. */
@@ -108,7 +108,7 @@ static uint64_t least_size(const struct event *event) {
     return event->is_uninitialized ? 0 : MIN((uint64_t)tensor->size, UINT32_MAX) * width;
 }
 
-static bool can_store(const struct intake *intake, const struct arrival *arrival) {
+static bool can_store(const struct intake *intake, struct arrival *arrival) {
     const struct event *event = arrival->event;
     struct error *error = event->whole.error;
     if ((v1_can_name(event->key.node) ||
@@ -120,7 +120,7 @@ static bool can_store(const struct intake *intake, const struct arrival *arrival
 }
 
 /* With no graph the op is unknown, and a tensor that may be wanted is kept. */
-static bool is_wanted(const struct intake *intake, const struct arrival *arrival,
+static bool is_wanted(const struct intake *intake, struct arrival *arrival,
                       const struct passage *passage) {
     const struct selection *selection = intake->selection;
     const bool is_selected = !(passage->is_closed && arrival->is_gated) &&
@@ -188,8 +188,7 @@ static bool finish_tensor(struct intake *intake, struct arrival *arrival, struct
 }
 
 /* Only strings and variants, or a size just short of the limit, pass it unforeseen. */
-static bool add_chunk(struct intake *intake, const struct arrival *arrival,
-                      struct assembly *assembly) {
+static bool add_chunk(struct intake *intake, struct arrival *arrival, struct assembly *assembly) {
     const struct event *event = arrival->event;
     if (!v1_check_size(assembly->draft.file.size + event->values.size, event->whole.error)) {
         skip(intake, arrival);
@@ -219,11 +218,13 @@ static bool take_tensor(struct intake *intake, struct feed *feed, const struct e
             return false;
         is_kept = assembly->draft.file.is_open;
     }
-    if (!event_is_last(event))
-        return true;
-    if (is_kept && !finish_tensor(intake, &arrival, &assembly->draft.file, passage))
+    if (event_is_last(event) && is_kept &&
+        !finish_tensor(intake, &arrival, &assembly->draft.file, passage))
         return false;
-    if (passage->stops)
+    if ((arrival.is_skipped || intake->writer.outlet.is_full) &&
+        !v1_mark_loss(&intake->writer, arrival.root->name, event->whole.error))
+        return false;
+    if (event_is_last(event) && passage->stops)
         intake->audience->on_break(&arrival.record, event->key.text);
     return true;
 }

@@ -154,7 +154,7 @@ bool why_ask(struct dump *dump, const struct why_question *question, struct why_
     struct asking asking = {.dump = dump, .question = question, .answer = answer, .error = error};
     if (!read_history(&asking))
         return false;
-    answer->is_sure = verdict_is_sure(&asking.health, true, &answer->doubt);
+    answer->is_sure = verdict_is_sure(&asking.health, dump, true, &answer->doubt);
     answer->is_filtered = asking.health.is_filtered;
     for (size_t i = 0; i < answer->histories.all.count; i++) {
         if (answer->histories.all.items[i]->has_bad &&

@@ -53,7 +53,7 @@ static int64_t visit_records(struct dump *dump, struct query query, record_visit
     struct scan *scan = scan_open(dump, &query, &last_error);
     EXPECT(scan);
     const int64_t count = drain(scan, visit, context);
-    accepts(verdict_is_sure(scan_verdict(scan), query.sought, &last_error));
+    accepts(verdict_is_sure(scan_verdict(scan), dump, query.sought, &last_error));
     scan_close(scan);
     return count;
 }

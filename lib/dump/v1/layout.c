@@ -66,15 +66,27 @@ static bool is_litter(struct dump *dump, uint32_t member) {
            !v1_event_names_dot_file(&dump->workspaces->reader, member);
 }
 
+static bool note_loss(struct dump *dump, uint32_t member, struct error *error) {
+    if (dump->has_losses || !text_is(dump->store->members.items[member].name, V1_LOSS_MARK))
+        return true;
+    dump->has_losses = true;
+    const char *path = store_member_path(dump->store, member, &dump->arena, error);
+    return path && dump_add_problem(dump,
+                                    problem_new(&dump->arena, error, SEVERITY_TAIL, "incomplete",
+                                                path, "some tensors were computed and not stored"),
+                                    error);
+}
+
 static bool list_files(struct v1_layout *layout, struct dump *dump, struct error *error) {
     const struct store *store = dump->store;
     for (uint32_t member = 0; member < store->members.count; member++) {
         const char *name = store->members.items[member].name;
         struct v1_file file = {.member = member};
-        if ((store->named_file && !text_is(name, store->named_file)) ||
-            !v1_parse_file_name(name, &file) || is_litter(dump, member))
+        if (store->named_file && !text_is(name, store->named_file))
             continue;
-        if (!ARRAY_PUSH(layout->files, file, error))
+        if (!note_loss(dump, member, error) ||
+            (v1_parse_file_name(name, &file) && !is_litter(dump, member) &&
+             !ARRAY_PUSH(layout->files, file, error)))
             return false;
     }
     return true;
@@ -275,8 +287,9 @@ static bool list_new_files(struct v1_layout *layout, struct dump *dump, struct e
     const size_t known = layout->waiting.count;
     for (uint32_t member = following->first_new_member; member < store->members.count; member++) {
         struct v1_file file = {.member = member};
-        if (v1_parse_file_name(store->members.items[member].name, &file) &&
-            !ARRAY_PUSH(layout->waiting, file, error))
+        if (!note_loss(dump, member, error) ||
+            (v1_parse_file_name(store->members.items[member].name, &file) &&
+             !ARRAY_PUSH(layout->waiting, file, error)))
             return false;
     }
     const size_t count = layout->waiting.count - known;

@@ -8,6 +8,9 @@
 #define V1_OWN_STEP_MARK "_step"
 enum { V1_MOST_STEPS = 1 << 28 };
 
+/* An empty file, in a root or above it. The job went on while tensors were not stored. */
+#define V1_LOSS_MARK "_tfdbg_incomplete"
+
 /* In the order that they are written, which breaks a tie in time. */
 enum v1_file_type { V1_GRAPH, V1_METADATA, V1_TENSOR };
 

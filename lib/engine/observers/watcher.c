@@ -64,9 +64,10 @@ static bool write_value(struct watcher *watcher, const struct task *task, size_t
     tensor.head_size = watcher->tensor.bytes.count;
     if (is_encoded && v1_write_tensor(&watcher->writer, &tensor, error))
         return true;
-    if (error->fault != FAULT_FATAL)
-        skip(watcher, task, slot, error->text);
-    return error->fault != FAULT_FATAL;
+    if (error->fault == FAULT_FATAL)
+        return false;
+    skip(watcher, task, slot, error->text);
+    return v1_mark_loss(&watcher->writer, ".", error);
 }
 
 static bool write_summary(struct watcher *watcher, const struct task *task, size_t slot,
@@ -101,7 +102,7 @@ static bool see(struct observer *observer, const struct task *task, size_t slot,
         return true;
     if (!v1_can_name(task->name)) {
         skip(watcher, task, slot, "no file can have that name");
-        return true;
+        return v1_mark_loss(&watcher->writer, ".", error);
     }
     for (enum debug_op op = 0; op < DEBUG_OP_COUNT; op++) {
         if (ops >> op & 1 && !(op == DEBUG_IDENTITY ? write_value : write_summary)(
