@@ -150,3 +150,9 @@ why_of() {
     answers 0 tfdump-validate p.tar.zst
     reads_as v2/demo p.tar.zst tfdump-why
 }
+
+@test "a selection that the dump cannot judge is trouble, not an empty one" {
+    refuses 'cannot tell' tfdump-pack --where 'nan>0' v2/no-tensor p.tar.zst
+    refuses 'cannot tell' tfdump-pack --op Log v1/no-graph p.tar.zst
+    [[ ! -e p.tar.zst ]]
+}

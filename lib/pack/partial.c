@@ -29,7 +29,7 @@ static bool refuse_other_formats(const struct dump *dump, struct error *error) {
 
 static void take_problem(void *context, const struct problem *problem) {
     struct pack_plan *plan = context;
-    plan->index.flags |= text_is(problem->kind, "truncated") ? PACK_DUMP_WAS_TRUNCATED : 0;
+    plan->index.flags |= text_is(problem->kind, TRUNCATED) ? PACK_DUMP_WAS_TRUNCATED : 0;
     plan->request->report(plan->request->context, problem);
 }
 
@@ -276,6 +276,8 @@ bool plan_part(struct pack_plan *plan, struct error *error) {
     plan->index.flags |= choice->has_ghosts ? PACK_HAS_GHOSTS : 0;
     for (uint32_t item = 0; ok && item < choice->listing.items.count; item++)
         ok = place_item(&parting, item);
+    ok = ok &&
+         (plan->records || verdict_is_sure(&choice->listing.verdict, plan->dump, false, error));
     ok = ok && rewrite_record_files(&parting) && add_mark(plan, error);
     free(parting.framed.items);
     free(choice->feeders.list.items);
