@@ -289,6 +289,7 @@ scalars() {
     exits 0 tfdump-diff --dtype float ports/loop ports/loop-skipping
     says "unlike records of tf.data's functions"
     exits 1 tfdump-diff --node '^mul$' ports/loop ports/loop-skipping
+    exits 1 tfdump-diff ports/loop - < <(tfdump-ls --json --node '^mul$' ports/loop-skipping)
 }
 
 @test "the pairs that a rule applies to have their own smallest tolerance" {

@@ -54,6 +54,7 @@ static bool compare_pair(const struct diff *diff, const struct comparand *sides,
 static void excuse_input_pipeline(const struct diff *diff, struct judgment *judgment) {
     const struct diff_options *options = diff->options;
     const bool is_asked_for = options->map.lines.count || options->targets[SIDE_A] ||
+                              options->targets[SIDE_B] ||
                               options->selection->patterns[PATTERN_NODE].count ||
                               options->selection->patterns[PATTERN_OP].count;
     const uint8_t status = judgment->outcome.status;
