@@ -84,8 +84,8 @@ alike() {
     flip "$(file_in dump '*.graph_execution_traces')" 900000
     alike 2 find dump
     cp v1.tar.zst spoiled.tar.zst
-    flip spoiled.tar.zst 2000000
-    alike 2 ls --fields ref,change spoiled.tar.zst
+    flip spoiled.tar.zst $(($(stat -c %s v1.tar.zst) / 2))
+    alike 1 validate spoiled.tar.zst
 }
 
 @test "diff" {
