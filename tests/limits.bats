@@ -11,6 +11,8 @@ declare -gA UNREACHED=(
     ['Files, and folders, under a DUMP']='lib/store/store.c count < (UINT32_MAX)'
     ["A pack's frame, decoded"]='lib/store/decoder.h LARGEST_FRAME = ([^,]+)'
     ["Times that a pack's files may exceed its frames"]='lib/store/pack.c room = ([0-9]+) \* opening'
+    ["A pack's index, as written"]='lib/pack/trailer.c size > (UINT32_MAX - INDEX_HEADER)'
+    ["Times that a checkpoint's keys may exceed their block"]='lib/checkpoint/table.c MOST_KEY_GROWTH = ([0-9]+)'
     ['A JSON row on standard input']='cmd/cli/inputs.c count == (INT_MAX - 1)'
     ['Records sorted']='cmd/ls/sorter.c count == (UINT32_MAX)'
     ['Threads']='lib/base/pool.h MAX_THREADS = ([0-9]+)'
@@ -52,7 +54,7 @@ tested_rows() {
 
 @test "the rows that are out of reach have the code's figures" {
     # shellcheck disable=SC2034 # The figures name them.
-    local INT_MAX=$((2 ** 31 - 1)) INT32_MAX=$((2 ** 31 - 1)) UINT32_MAX=$((2 ** 32 - 1))
+    local INT_MAX=$((2 ** 31 - 1)) INT32_MAX=$((2 ** 31 - 1)) UINT32_MAX=$((2 ** 32 - 1)) INDEX_HEADER=24
     for row in "${!UNREACHED[@]}"; do
         read -r file regex <<<"${UNREACHED[$row]}"
         [[ $(grep -E "$regex" "$ROOT/$file") =~ $regex ]] || fail "$file has no $regex"

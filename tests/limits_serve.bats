@@ -101,3 +101,21 @@ after_others() {
     after_others 0 "$limit"
     same "$(stat -c %h dump/run_000000/_tfdbg_tracebacks_*)" 1
 }
+
+@test "Bytes in a line of commands" {
+    limit=$(stated)
+    serve_capped
+    order "$(printf '%*s' "$limit" 'enable x:0:DebugIdentity')"
+    printf '%*s\n' $((limit + 1)) 'enable x:0:DebugIdentity' >&"$commands"
+    await 'the line is too long'
+    stop
+}
+
+@test "Bytes in a debug op's name" {
+    limit=$(stated)
+    serve_capped
+    order "enable x:0:Debug$(repeat a $((limit - 5)))"
+    echo "enable x:0:Debug$(repeat a $((limit - 4)))" >&"$commands"
+    await '"event":"error"'
+    stop
+}
