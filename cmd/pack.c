@@ -1,6 +1,5 @@
 /* tfdump-pack: archives a dump, or a part of one, as a .tar.zst that the commands read in place. */
 #include <inttypes.h>
-#include <signal.h>
 #include <unistd.h>
 
 #include "cli/inputs.h"
@@ -169,7 +168,6 @@ int main(int argc, char **argv) {
         usage_error("a DUMP and a FILE are needed");
     if (request.depth != UNKNOWN && !request.upstream)
         usage_error("--depth needs --upstream");
-    signal(SIGXFSZ, SIG_IGN); /* so that a limit on size is an error like a full disk */
     if (!request.upstream || upstream.all.count) /* or standard input was empty */
         inputs_add(&inputs, operands.list.items[0]);
     if (inputs.list.count > 1)

@@ -108,7 +108,6 @@ static void run(const char *path) {
 int main(int argc, char **argv) {
     gemm_choose_kernels();
     const char *path = read_options(argc, argv);
-    signal(SIGXFSZ, SIG_IGN); /* so that a limit on size is an error like a full disk */
     if (path)
         run(path);
     else

@@ -94,9 +94,8 @@ static void prepare_process(void) {
     /* With no SA_RESTART, a signal also ends a write that nobody reads. */
     sigaction(SIGINT, &(struct sigaction){.sa_handler = on_signal}, NULL);
     sigaction(SIGTERM, &(struct sigaction){.sa_handler = on_signal}, NULL);
-    /* These would stop or end it; ignored, they are errors of a read and of a write. */
+    /* This would stop it; ignored, it is an error of a read. */
     signal(SIGTTIN, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
     /* Each connection, kept graph and unfinished tensor is an open file. */
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});

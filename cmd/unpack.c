@@ -1,7 +1,6 @@
 /* tfdump-unpack: restores a pack's files. */
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -48,7 +47,6 @@ int main(int argc, char **argv) {
     free(operands.list.items);
     if (is_piped && isatty(STDIN_FILENO))
         usage_error("standard input is a terminal");
-    signal(SIGXFSZ, SIG_IGN); /* so that a limit on size is an error like a full disk */
     const int file = is_piped ? STDIN_FILENO : open(unpacking.name, O_RDONLY | O_CLOEXEC);
     if (file < 0)
         die("%s: %s", unpacking.name, strerror(errno));

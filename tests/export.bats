@@ -131,3 +131,16 @@ saves() {
     refuses 'Not a directory' tfdump-cat --export file v1/chain
     refuses 'Not a directory' tfdump-cat --export file/out v1/chain
 }
+
+@test "a limit on the size of files is an error that leaves no part of an array" {
+    mkdir out
+    for mode in --npy=out/a.npy --export=out; do
+        refuses 'File too large' prlimit --fsize=8192 \
+            tfdump-cat "$mode" v2/large '__inference_negation_and_root_10:1@0'
+        same "$(find out -type f -size +0)" ''
+    done
+}
+
+@test "an array on its way to a pipe waits in TMPDIR" {
+    TMPDIR=nowhere refuses 'nowhere: No such file' tfdump-cat --npy - v1/chain total
+}

@@ -208,3 +208,14 @@ load helpers
     says 'dump.zip: warning: a pack is a .tar.zst, whatever its name'
     answers 0 tfdump-pack v1/chain dump.tar.zst
 }
+
+@test "--verify does not bless a pack that would be deleted with its dump" {
+    copy v1/chain
+    mkdir dump/packs
+    ln -s dump/packs link
+    for pack in dump/p.tar.zst link/p.tar.zst; do
+        refuses "$pack: it would be deleted with dump" tfdump-pack --verify dump "$pack"
+        [[ ! -e $pack ]]
+    done
+    answers 0 tfdump-pack --verify dump dump/../p.tar.zst
+}

@@ -93,6 +93,11 @@ END
     prints "$(grep SigBlk /proc/self/status)"
 }
 
+@test "a limit on the size of files ends the program as it would have" {
+    refuses "ended by signal $(kill -l XFSZ)" \
+        tfdump-record -o dump -- prlimit --fsize=1000 --core=0 truncate -s 2000 large
+}
+
 @test "sys.path is as it would have been, and the program's own sitecustomize runs" {
     mkdir own
     echo 'print("customized")' >own/sitecustomize.py

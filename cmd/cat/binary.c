@@ -6,7 +6,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/folders.h"
+#include "base/new_file.h"
 #include "cat/piece.h"
 #include "cli/report.h"
 #include "numpy/writer.h"
@@ -60,14 +62,14 @@ static void close_or_remove(FILE *file, const char *path, bool is_whole) {
 
 /*
  * The record is written aside, because only the end of the scan shows that it is the only one.
- * It is then renamed; or copied, where the target is standard output, a device or a pipe.
+ * It is then named; or copied, where the target is standard output, a device or a pipe.
  */
 static struct {
     const char *path;
-    char aside[PATH_MAX]; /* empty where the file has no name */
+    struct new_file made; /* its file is -1 if the record is to be copied */
     FILE *file;
     int64_t count;
-} npy;
+} npy = {.made = {.file = -1, .folder = -1}};
 
 static unsigned open_npy(const char *path, bool has_several_dumps) {
     (void)has_several_dumps;
@@ -77,61 +79,76 @@ static unsigned open_npy(const char *path, bool has_several_dumps) {
     return 0;
 }
 
+/* Whether it was named, copied or given up. */
+static void close_aside(void) {
+    if (npy.file)
+        fclose(npy.file);
+    new_file_abandon(&npy.made);
+    if (npy.made.folder >= 0)
+        close(npy.made.folder);
+    npy.file = NULL;
+    npy.made.folder = -1;
+}
+
+static _Noreturn void give_up(const char *path, const char *cause) {
+    close_aside();
+    die("%s: %s", path, cause);
+}
+
 static void open_aside(void) {
     struct stat status;
-    if (text_is(npy.path, "-") || (lstat(npy.path, &status) == 0 && !S_ISREG(status.st_mode))) {
-        npy.file = tmpfile();
-    } else if (snprintf(npy.aside, sizeof npy.aside, "%s.%d.tmp", npy.path, getpid()) <
-               (int)sizeof npy.aside) {
-        npy.file = fopen(npy.aside, "wxe");
-    } else {
-        errno = ENAMETOOLONG;
-    }
-    if (!npy.file)
-        die("%s: %s", npy.path, strerror(errno));
+    struct error error;
+    const char *name;
+    const bool is_stream =
+        text_is(npy.path, "-") || (lstat(npy.path, &status) == 0 && !S_ISREG(status.st_mode));
+    if (!is_stream && ((npy.made.folder = open_parent(npy.path, &name, &error)) < 0 ||
+                       !new_file_open(&npy.made, npy.made.folder, name, true, &error)))
+        give_up(npy.path, error.text);
+    const int file = is_stream ? open_scratch_file() : dup(npy.made.file);
+    npy.file = file < 0 ? NULL : fdopen(file, "w+");
+    if (npy.file)
+        return;
+    const char *cause = strerror(errno);
+    if (file >= 0)
+        close(file);
+    give_up(is_stream ? temporary_folder() : npy.path, cause);
 }
 
 static enum outcome show_npy(const struct piece *piece, struct error *error) {
     if (!fits_npy(piece))
         return OUTCOME_WRONG_TYPE;
     if (npy.count++) {
-        if (npy.file)
-            close_or_remove(npy.file, npy.aside, false);
+        close_aside();
         die("--npy takes one record, and %s@%" PRId64
             " is a second; name one by its ref, or use --export",
             piece->record->site->name->text, piece->record->ordinal);
     }
     open_aside();
-    if (npy_write(npy.file, piece->kernels, piece->view, piece->values, error))
-        return OUTCOME_SHOWN;
-    close_or_remove(npy.file, npy.aside, false);
-    npy.file = NULL;
-    return OUTCOME_FAILED;
+    const bool ok = npy_write(npy.file, piece->kernels, piece->view, piece->values, error);
+    if (fflush(npy.file) != 0 || ferror(npy.file))
+        give_up(npy.made.file < 0 ? temporary_folder() : npy.path, strerror(errno));
+    if (!ok)
+        close_aside();
+    return ok ? OUTCOME_SHOWN : OUTCOME_FAILED;
 }
 
 static void copy_aside(void) {
     FILE *target = text_is(npy.path, "-") ? stdout : fopen(npy.path, "we");
     char bytes[64 << 10];
-    bool ok = target && !ferror(npy.file) && fseek(npy.file, 0, SEEK_SET) == 0;
+    bool ok = target && fseek(npy.file, 0, SEEK_SET) == 0;
     for (size_t size; ok && (size = fread(bytes, 1, sizeof bytes, npy.file));)
         ok = fwrite(bytes, 1, size, target) == size;
     if (!ok || ferror(npy.file) || (target != stdout && fclose(target) != 0))
         die("%s: %s", npy.path, strerror(errno));
-    fclose(npy.file);
 }
 
 static void close_npy(void) {
-    if (!npy.file)
-        return;
-    if (!*npy.aside) {
+    struct error error;
+    if (npy.file && npy.made.file < 0)
         copy_aside();
-        return;
-    }
-    close_or_remove(npy.file, npy.aside, true);
-    if (rename(npy.aside, npy.path) != 0) {
-        trouble("%s: %s", npy.path, strerror(errno));
-        unlink(npy.aside);
-    }
+    else if (npy.file && !new_file_commit(&npy.made, &error))
+        trouble("%s: %s", npy.path, error.text);
+    close_aside();
 }
 
 const struct mode npy_mode = {"npy", open_npy, show_npy, close_npy, false};

@@ -51,6 +51,7 @@ void report_start(const char *program) {
     on_exit(guard_status, NULL);
     /* A parent such as Python may have left it ignored. */
     signal(SIGPIPE, SIG_DFL);
+    signal(SIGXFSZ, SIG_IGN); /* so that a limit on size is an error like a full disk */
 }
 
 void on_flush(void (*flush)(void *context), void *context) {

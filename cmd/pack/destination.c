@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -32,16 +33,28 @@ static void refuse_file_of_dump(const char *path, const struct stat *status,
         die("%s: it is a file of %s; write the pack elsewhere", path, dump->path);
 }
 
+/* Whether the folder is the dump's own, or below it. */
+static bool is_inside(int folder, const struct dump *dump) {
+    struct stat top, here, last = {0};
+    char path[PATH_MAX] = ".";
+    if (stat(dump->path, &top) != 0)
+        return false;
+    for (char *end = path + 1; end < path + sizeof path - sizeof "/.."; end = stpcpy(end, "/..")) {
+        if (fstatat(folder, path, &here, 0) != 0 || is_same_inode(&here, &last))
+            break;
+        if (is_same_inode(&here, &top))
+            return true;
+        last = here;
+    }
+    return false;
+}
+
 static void open_new_file(struct destination *destination, const char *path, bool replaces) {
-    const char *slash = strrchr(path, '/');
-    char *folder = slash ? strndup(path, (size_t)(slash - path) + 1) : strdup(".");
+    const char *name;
     struct error error;
-    destination->folder = folder ? open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
-    free(folder);
-    if (destination->folder < 0)
-        die("%s: %s", path, strerror(errno));
-    if (!new_file_open(&destination->made, destination->folder, slash ? slash + 1 : path, replaces,
-                       &error))
+    destination->folder = open_parent(path, &name, &error);
+    if (destination->folder < 0 ||
+        !new_file_open(&destination->made, destination->folder, name, replaces, &error))
         die("%s: %s", path, error.text);
     destination->file = destination->made.file;
 }
@@ -62,6 +75,10 @@ void destination_open(struct destination *destination, const char *path, const s
         refuse_file_of_dump(path, &status, dump);
     if (!destination->is_stream && !destination->is_old) {
         open_new_file(destination, path, replaces);
+        if (verifies && is_inside(destination->folder, dump)) {
+            destination_close(destination);
+            die("%s: it would be deleted with %s; write the pack elsewhere", path, dump->path);
+        }
         return;
     }
     if (exists && S_ISBLK(status.st_mode))

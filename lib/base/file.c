@@ -2,6 +2,9 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -54,8 +57,7 @@ bool file_write(int file, const void *bytes, size_t size, struct error *error) {
 
 bool is_same_file(const char *path, const struct stat *other) {
     struct stat status;
-    return stat(path, &status) == 0 && status.st_dev == other->st_dev &&
-           status.st_ino == other->st_ino;
+    return stat(path, &status) == 0 && is_same_inode(&status, other);
 }
 
 bool folder_is_empty(const char *path, bool *is_empty, struct error *error) {
@@ -76,4 +78,26 @@ bool folder_is_empty(const char *path, bool *is_empty, struct error *error) {
 const char *temporary_folder(void) {
     const char *folder = secure_getenv("TMPDIR");
     return folder && *folder ? folder : "/tmp";
+}
+
+int open_scratch_file(void) {
+    char path[PATH_MAX];
+    errno = ENAMETOOLONG;
+    const int file = snprintf(path, sizeof path, "%s/tfdump-XXXXXX", temporary_folder()) < PATH_MAX
+                         ? mkostemp(path, O_CLOEXEC)
+                         : -1;
+    if (file >= 0)
+        unlink(path);
+    return file;
+}
+
+int open_parent(const char *path, const char **name, struct error *error) {
+    const char *slash = strrchr(path, '/');
+    char *parent = slash ? strndup(path, (size_t)(slash - path) + 1) : strdup(".");
+    const int folder = parent ? open(parent, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
+    if (folder < 0)
+        file_fail(error);
+    free(parent);
+    *name = slash ? slash + 1 : path;
+    return folder;
 }

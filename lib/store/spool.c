@@ -1,9 +1,6 @@
 #include "store/spool.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
-#include <stdio.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -25,11 +22,8 @@ static bool fail_with_errno(struct error *error) {
 }
 
 static bool make_file(struct spool *spool, struct error *error) {
-    char path[PATH_MAX];
-    errno = ENAMETOOLONG;
-    if (snprintf(path, sizeof path, "%s/tfdump-XXXXXX", temporary_folder()) < PATH_MAX)
-        spool->file = mkostemp(path, O_CLOEXEC);
-    return (spool->file >= 0 && unlink(path) == 0) || fail_with_errno(error);
+    spool->file = open_scratch_file();
+    return spool->file >= 0 || fail_with_errno(error);
 }
 
 static bool write_file(struct spool *spool, uint64_t offset, const uint8_t *bytes, size_t size,
