@@ -93,7 +93,7 @@ static void read_settings(void) {
 
 static int count_open_files(void) {
     int count = 0;
-    for (int file = 0; file < MOST_FILES; file++)
+    for (int file = STDERR_FILENO + 1; file < MOST_FILES; file++)
         count += fcntl(file, F_GETFD) >= 0;
     return count;
 }
