@@ -30,7 +30,7 @@ takes_but_drops() {
     limit=$(stated)
     both device_message
     takes_but_drops "a device's name is missing, or longer than $limit bytes"
-    answers 0 tfdump-ls --fields device,max dump
+    exits 0 tfdump-ls --fields device,max dump
     prints "$(repeat d "$limit")|7.0"
 }
 

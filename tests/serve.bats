@@ -224,6 +224,7 @@ load serving
     plays plain 1
     stop
     says 'connection closed: dump: File too large'
-    same "$(files_of '*')" 12
-    answers 0 tfdump-validate --strict dump
+    lost_some 12
+    exits 1 tfdump-validate --strict --fields kind dump
+    prints incomplete
 }

@@ -17,7 +17,7 @@ load serving
     kill -KILL "$client"
     await 'stream dropped: it ended in the middle of a message or a tensor'
     stop
-    same "$(files_of '*')" 12
+    lost_some 12
 }
 
 @test "either signal ends the server with status 0, and nothing half-written" {
@@ -29,7 +29,7 @@ load serving
         stop "$signal"
         resume_client
         client_prints closed
-        same "$(files_of '*')" 6
+        lost_some 6
     done
 }
 
@@ -62,7 +62,7 @@ drops_bytes() {
     drops 'the chunks of a:0:DebugIdentity do not make one tensor' ones a 1 0:1/2 1 ones a 1 1:2/2 2
     drops 'it ended in the middle' ones a 1 0:1/2 1
     stop
-    same "$(files_of '*')" 0
+    lost_some 0
 }
 
 @test "so do malformed tracebacks and source files, and a call that does not exist" {
@@ -84,7 +84,7 @@ drops_bytes() {
         order list
     done
     stop
-    answers 0 tfdump-ls --stats dump
+    exits 0 tfdump-ls --stats dump
 }
 
 # speaks HEX: sends bytes on a bare connection, which the server must close.

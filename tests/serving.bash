@@ -16,6 +16,11 @@ files_of() {
     find dump -type f -name "$1" -printf . | wc -c
 }
 
+# lost_some COUNT: the dump has the mark of a loss, and that many other files.
+lost_some() {
+    same "$(files_of _tfdbg_incomplete) $(files_of '*')" "1 $(($1 + 1))"
+}
+
 # serve ARGUMENT...: a server that fills "dump", and listens on $port. $launcher may go before it.
 serve() {
     rm -f commands.fifo events.fifo events

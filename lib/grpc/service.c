@@ -134,7 +134,17 @@ static void drop_unfinished(struct call *call) {
     feed_release(&call->feed);
 }
 
+/* TensorFlow's client ignores the status, so its job goes on with its tensors lost. */
+static void mark_loss(const struct call *call) {
+    const struct root *root = call->feed.sender.root;
+    struct error error;
+    if (call->method == METHOD_EVENTS &&
+        !v1_mark_loss(&call->service->intake.writer, root ? root->name : ".", &error))
+        warn(call, "the dump cannot be marked as incomplete", error.text);
+}
+
 void call_fail(struct call *call, enum call_status status, const char *cause) {
+    mark_loss(call);
     drop_unfinished(call);
     call->has_ended = true;
     call->status = status;
@@ -144,10 +154,12 @@ void call_fail(struct call *call, enum call_status status, const char *cause) {
 bool call_take(struct call *call, const uint8_t *bytes, size_t size, struct error *error) {
     const bool ok = call->has_ended || inbox_take(&call->inbox, bytes, size, error);
     call->heard_ns = steady_ns();
-    if (!ok && error->fault == FAULT_FATAL)
+    if (!ok && error->fault == FAULT_FATAL) {
+        mark_loss(call);
         drop_unfinished(call);
-    else if (!ok)
+    } else if (!ok) {
         call_fail(call, CALL_INVALID, error->text);
+    }
     return ok || error->fault != FAULT_FATAL;
 }
 
@@ -194,6 +206,8 @@ bool call_wait(struct call *call, int64_t timeout_ns, int64_t *wake_ns, struct e
 }
 
 void call_close(struct call *call) {
+    if (unfinished(call))
+        mark_loss(call);
     if (unfinished(call) || call->holds)
         warn(call, "stream dropped", call->holds ? "it ended at a breakpoint" : unfinished(call));
     drop_unfinished(call);
