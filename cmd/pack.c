@@ -48,7 +48,7 @@ static bool take_upstream(const struct flag *flag, const char *argument, struct 
         read_refs(targets);
         return true;
     }
-    return !strchr(argument, '[') ? targets_add(targets, argument, error)
+    return !*find_slice(argument) ? targets_add(targets, argument, error)
                                   : FAIL(error, FAULT_FATAL, "a TENSOR to pack takes no slice");
 }
 

@@ -205,9 +205,11 @@ slices() {
 }
 
 @test "a malformed slice is refused" {
-    for slice in '[' '[0' '[]' '[a]' '[1.5]' '[0]x' '[0][1]' '[0 1]' '[,]' '[1:2:3:4]'; do
+    for slice in '[' '[0' '[]' '[a]' '[1.5]' '[0 1]' '[,]' '[1:2:3:4]'; do
         refuses 'bad slice' tfdump-cat v1/shapes "ints$slice"
     done
+    refuses "no tensor 'ints[0]x'" tfdump-cat v1/shapes 'ints[0]x'
+    refuses "no tensor 'ints[0]'" tfdump-cat v1/shapes 'ints[0][1]'
     refuses 'cannot be 0' tfdump-cat v1/shapes 'ints[::0]'
     refuses "only one '...'" tfdump-cat v1/shapes 'ints[...,...]'
 }

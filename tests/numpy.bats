@@ -128,3 +128,20 @@ load helpers
     zip -q saved.npz z.npy a.npy m.npy
     selects 'z:0@0 a:0@0 m:0@0' saved.npz
 }
+
+@test "an array whose name has brackets can be named, piped and mapped" {
+    mkdir a b
+    tfdump-cat --npy "a/['params']['w'].npy" v1/shapes wide
+    tfdump-cat --npy 'a/layers[0].npy' v1/shapes floats
+    cp 'a/layers[0].npy' b/first.npy
+    tfdump-cat --fields values v1/shapes wide >expected
+    answers 0 tfdump-cat --fields values a "['params']['w']"
+    prints_file expected
+    answers 0 tfdump-cat --fields values a 'layers[0]:0[0, 0, 1]'
+    prints 1.0
+    selects "['params']['w']:0@0 layers[0]:0@0" - < <(tfdump-ls --json a)
+    exits 0 tfdump-diff --suggest-map a b
+    mv stdout map
+    exits 0 tfdump-diff --map map --all --fields ref,status a b
+    prints 'layers[0]:0@0|equal'
+}

@@ -10,9 +10,16 @@ struct target_name {
     struct map by_ordinal;
 };
 
+const char *find_slice(const char *text) {
+    const char *start = strrchr(text, '[');
+    const bool is_slice =
+        start && !strpbrk(start, "'\"@") && (ends_with(start, "]") || !strchr(start, ']'));
+    return is_slice ? start : strchr(text, '\0');
+}
+
 bool target_parse(struct target *target, const char *text, struct arena *arena,
                   struct error *error) {
-    const char *end = strchrnul(text, '[');
+    const char *end = find_slice(text);
     if (end == text)
         return FAIL(error, FAULT_FATAL, "a tensor's name is missing");
     if (*end && !slice_parse(end, &target->slice, arena, error))

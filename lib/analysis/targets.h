@@ -24,6 +24,9 @@ struct targets {
     struct arena arena;
 };
 
+/* Where it starts, or else the text's end. A name may have brackets too, as JAX's keys do. */
+const char *find_slice(const char *text);
+
 /* Fills in what the text says, and nothing else. */
 bool target_parse(struct target *target, const char *text, struct arena *arena,
                   struct error *error);

@@ -16,7 +16,7 @@ static bool is_plain_text(const char *text) {
 static bool can_be_named(const struct strand *strand) {
     const struct site *site = strand->site;
     const char *name = site->name->text;
-    if (!is_plain_text(name) || strchr(" #'", *name) || strchr(name, '[') || strstr(name, " #") ||
+    if (!is_plain_text(name) || strchr(" #'", *name) || strstr(name, " #") ||
         strstr(name, " if ") || strstr(name, " if("))
         return false;
     if (strand->needs_graph)
