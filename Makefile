@@ -69,7 +69,7 @@ LIBRARY_PACKAGES := libprotobuf-c-dev libpcre2-dev libjson-c-dev libxxhash-dev n
     libarchive-dev libzstd-dev liblzma-dev libbz2-dev zlib1g-dev libopenblas-pthread-dev \
     libedit-dev libncurses-dev libbsd-dev libnghttp2-dev
 TEST_PACKAGES := bats python3 jq bsdutils mandoc bash-completion zsh fish zstd xz-utils bzip2 zip \
-    time iproute2 parallel rsync
+    time iproute2 parallel rsync locales
 SUDO = $(if $(filter 0,$(shell id -u)),,sudo)
 
 define install_missing

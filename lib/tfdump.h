@@ -53,7 +53,7 @@ TFDUMP_API const char *tfdump_message(const tfdump *dump);
 TFDUMP_API tfdump_status tfdump_set_threads(tfdump *dump, unsigned threads);
 /* Yields only records for which this EXPR is true, and that of every earlier call. */
 TFDUMP_API tfdump_status tfdump_select(tfdump *dump, const char *expr);
-/* Has the threads compute a field ahead. Others are computed when asked for, except "change". */
+/* Has the threads compute a field ahead. All but "change" and "nth" can also be had without. */
 TFDUMP_API tfdump_status tfdump_prefetch(tfdump *dump, const char *field);
 
 /* A handle opens one dump. */

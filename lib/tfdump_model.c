@@ -1,6 +1,7 @@
 /* The public interface to the engine: a handle over one session. */
 #include "tfdump.h"
 
+#include "base/plain_locale.h"
 #include "engine/convert.h"
 #include "engine/session.h"
 
@@ -8,6 +9,7 @@ struct tfdump_model {
     struct observer observer;
     tfdump_observer *see;
     void *context;
+    locale_t callers_locale; /* during a step, which has the plain one */
     unsigned threads;
     struct session session;
     bool has_results, is_stepping;
@@ -25,8 +27,10 @@ static const struct ndarray *array_of(const tfdump_tensor *tensor) {
 static bool pass_on(struct observer *observer, const struct task *task, size_t slot,
                     const struct ndarray *value, struct error *error) {
     const tfdump_model *model = (const tfdump_model *)observer;
-    return !model->see(model->context, task->name, slot, (const tfdump_tensor *)value) ||
-           FAIL_TASK(task, error, "the observer ended the step");
+    const locale_t own = uselocale(model->callers_locale);
+    const bool ends = model->see(model->context, task->name, slot, (const tfdump_tensor *)value);
+    uselocale(own);
+    return !ends || FAIL_TASK(task, error, "the observer ended the step");
 }
 
 tfdump_model *tfdump_model_new(unsigned threads) {
@@ -52,10 +56,13 @@ tfdump_status tfdump_model_load(tfdump_model *model, const char *path, const cha
                                 const char *signature) {
     if (model->session.engine)
         return status_of(FAIL(&model->error, FAULT_FATAL, "a model is loaded already"));
-    if (session_load(&model->session, path, checkpoint, signature, model->threads, &model->error))
-        return TFDUMP_OK;
-    session_close(&model->session);
-    return TFDUMP_FAILED;
+    const locale_t callers = uselocale(plain_locale());
+    const bool ok =
+        session_load(&model->session, path, checkpoint, signature, model->threads, &model->error);
+    uselocale(callers);
+    if (!ok)
+        session_close(&model->session);
+    return status_of(ok);
 }
 
 /* Any change may discard the plan, which holds the results. */
@@ -133,8 +140,10 @@ tfdump_status tfdump_model_step(tfdump_model *model, tfdump_observer *observer, 
     model->see = observer;
     model->context = context;
     model->is_stepping = true;
+    model->callers_locale = uselocale(plain_locale());
     model->has_results =
         session_step(&model->session, observer ? &model->observer : NULL, &model->error);
+    uselocale(model->callers_locale);
     model->is_stepping = false;
     return status_of(model->has_results);
 }

@@ -101,3 +101,31 @@ needed_libraries() {
     exits 0 run_make demo
     same "$(tail -n 3 stdout | cut -f1,6 | xargs)" 'loss/Log:0@3 24 loss/mul:0@3 24 loss/Log:0@3 origin'
 }
+
+@test "a caller's decimal comma changes no number that a model reads or writes" {
+    mkdir locales
+    localedef -i de_DE -f ISO-8859-1 locales/comma
+    cat >g.pbtxt <<'END'
+node { name: "x" op: "Const" attr { key: "value" value { tensor { dtype: DT_FLOAT float_val: 1.5 } } } }
+node { name: "y" op: "AsString" input: "x" }
+END
+    cat >comma.c <<'END'
+#include <locale.h>
+#include <stdio.h>
+#include <tfdump.h>
+int main(void) {
+    tfdump_model *model = tfdump_model_new(1);
+    const tfdump_tensor *y;
+    size_t size;
+    if (!setlocale(LC_NUMERIC, "comma") || tfdump_model_load(model, "g.pbtxt", NULL, NULL) ||
+        tfdump_model_add_fetch(model, "y") || tfdump_model_step(model, NULL, NULL) ||
+        tfdump_model_result(model, "y", &y))
+        return puts(tfdump_model_message(model)), 1;
+    const char *text = tfdump_tensor_string(y, 0, &size);
+    printf("%.*s %.1f\n", (int)size, text, 2.5);
+}
+END
+    cc comma.c -I"$ROOT/lib" -L"$BUILD/lib" -ltfdump -o comma
+    answers 0 env LOCPATH=locales LD_LIBRARY_PATH="$BUILD/lib" ./comma
+    prints '1.500000 2,5'
+}

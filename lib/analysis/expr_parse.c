@@ -1,8 +1,8 @@
 #include <ctype.h>
-#include <locale.h>
 #include <stdio.h>
 
 #include "analysis/expr.h"
+#include "base/plain_locale.h"
 
 /* Parsing and evaluation recurse, so both the nesting and the length of a chain are bounded. */
 enum { MAX_NESTING = 200, MAX_HEIGHT = 2000 };
@@ -82,13 +82,8 @@ static struct term *parse_text(struct parser *parser) {
 
 static struct term *parse_number(struct parser *parser) {
     const char *start = parser->at;
-    /* The library's caller may have set a locale with a decimal comma. */
-    locale_t plain = newlocale(LC_ALL_MASK, "C", NULL);
-    if (!plain)
-        return REFUSE(parser, start, "out of memory");
     char *end;
-    const double number = strtod_l(start, &end, plain);
-    freelocale(plain);
+    const double number = strtod_l(start, &end, plain_locale());
     if (end == start || isalnum((unsigned char)*end) || *end == '.' || *end == '_')
         return REFUSE(parser, start, "this is not a number");
     parser->at = end;

@@ -4,6 +4,8 @@
 #include <sched.h>
 #include <stdlib.h>
 
+#include "base/plain_locale.h"
+
 /* Waking a sleeping thread can take longer than a job, so an idle one first yields for a while. */
 enum { YIELDS_BEFORE_SLEEP = 200 };
 
@@ -46,6 +48,7 @@ static bool run_one(struct pool *pool, unsigned thread) {
 static void *work(void *argument) {
     const struct worker *worker = argument;
     struct pool *pool = worker->pool;
+    uselocale(plain_locale());
     for (unsigned idle = 0; !pool->closing;) {
         if (run_one(pool, (unsigned)(worker - pool->workers))) {
             idle = 0;
