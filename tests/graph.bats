@@ -306,3 +306,32 @@ terms\nMul\nNaN in step 0'
         same "$(sort -u stdout)" unknown_node
     done
 }
+
+@test "a SavedModel with no variables is read from an archive too" {
+    tar -C "$MODELS" -czf ranks.tar.gz ranks
+    tfdump-graph --json "$MODELS/ranks" >expected
+    answers 0 tfdump-graph --json ranks.tar.gz
+    prints_file expected
+}
+
+@test "the outputs of a sequence example's parser are told apart" {
+    cat >g.pbtxt <<'END'
+library { function { signature { name: "f" }
+  node_def { name: "p" op: "ParseSequenceExampleV2"
+    attr { key: "Ncontext_sparse" value { i: 2 } }
+    attr { key: "context_sparse_types" value { list { type: [DT_FLOAT, DT_INT64] } } }
+    attr { key: "Tcontext_dense" value { list { type: DT_FLOAT } } } }
+  node_def { name: "y" op: "IdentityN" input: ["p:context_dense_values:0", "p:feature_list_dense_values:0"] }
+} }
+END
+    answers 0 tfdump-graph --fields inputs g.pbtxt y
+    prints p:6,p:7
+}
+
+@test "a drawing says so if its lack of marks proves nothing" {
+    exits 0 tfdump-graph --dot v2/shape
+    says 'warning: no node is marked as bad; cannot tell'
+    exits 0 tfdump-graph --dot --step 99 v2/demo
+    says 'warning: no record is selected'
+    answers 0 tfdump-graph --dot --step 0 v2/demo
+}

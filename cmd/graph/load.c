@@ -7,6 +7,7 @@
 #include "graph/model_file.h"
 #include "graph/program.h"
 #include "graph/records.h"
+#include "store/archive.h"
 
 enum { MOST_REPORTED = 10 };
 
@@ -70,12 +71,19 @@ static void load_file(struct program *program) {
         input->dump = dump_open(input->path, thread_count(), &as_dump);
     if (!input->dump && (lacked_memory(&as_dump) || as_dump.fault == FAULT_UNREADABLE))
         error = as_dump;
+    /* A SavedModel with no variables is no dump. */
+    struct store *own = NULL;
+    if (as_dump.fault == FAULT_FATAL && !lacked_memory(&as_dump) && !input->dump &&
+        !store_open_archive(input->path, &own, &as_dump))
+        error = as_dump;
+    struct store *store = input->dump ? input->dump->store : own;
     uint32_t member;
-    if (input->dump && input->dump->store->is_archive &&
-        find_saved_model_member(input->dump->store, &member)) {
-        program->is_cut =
-            !model_add_member(&program->model, input->dump->store, member, input->path, &error);
-    } else if (input->dump) {
+    const bool is_archived_model =
+        store && store->is_archive && find_saved_model_member(store, &member);
+    if (is_archived_model)
+        program->is_cut = !model_add_member(&program->model, store, member, input->path, &error);
+    store_free(own);
+    if (input->dump && !is_archived_model) {
         program->is_cut = false;
         load_dump(program);
         return;

@@ -4,6 +4,14 @@
 #include "cli/report.h"
 #include "cli/settings.h"
 
+static void warn_unless_healthy(const struct dump *dump, const struct verdict *verdict) {
+    struct error why;
+    if (!verdict_is_sure(verdict, dump, true, &why))
+        note("%s: warning: no node is marked as bad; %s", dump->path, why.text);
+    else if (!verdict->some_healthy)
+        note("%s: warning: no record is selected, so no node is marked as bad", dump->path);
+}
+
 static void visit_records(struct dump *dump, unsigned sought,
                           void (*visit)(void *context, const struct record *record),
                           void *context) {
@@ -12,7 +20,9 @@ static void visit_records(struct dump *dump, unsigned sought,
     struct error error;
     struct scan *scan = scan_open(dump, &query, &error);
     bool ok = scan != NULL;
+    size_t count = 0;
     for (struct entry *entry; ok && (ok = scan_next(scan, &entry, &error)) && entry;) {
+        count += entry->kind == ENTRY_RECORD;
         if (entry->kind != ENTRY_RECORD)
             report_problem(entry->problem);
         else if (entry->record.site->kind != KIND_EAGER)
@@ -20,8 +30,9 @@ static void visit_records(struct dump *dump, unsigned sought,
     }
     if (!ok)
         trouble("%s: %s", dump->path, error.text);
-    if (scan)
-        scan_close(scan);
+    else if (sought && !count)
+        warn_unless_healthy(dump, scan_verdict(scan));
+    scan_close(scan);
     erase_progress();
 }
 

@@ -6,8 +6,8 @@
 #include "graph/message.h"
 
 /*
- * TensorFlow 2.19's ops with several named outputs, but for those of TPUs, XLA, quantization,
- * estimators and SequenceExamples. In NAME*ATTR, the attribute tells the length of a list.
+ * TensorFlow 2.19's ops with several named outputs, but for those of TPUs, XLA, quantization and
+ * estimators. In NAME*ATTR, the attribute tells the length of a list.
  */
 static const struct {
     const char *ops, *outputs;
@@ -84,6 +84,10 @@ static const struct {
     {"ParseExampleV2",
      "sparse_indices*num_sparse sparse_values*sparse_types sparse_shapes*num_sparse "
      "dense_values*Tdense ragged_values*ragged_value_types ragged_row_splits"},
+    {"ParseSequenceExample ParseSingleSequenceExample",
+     "context_sparse_indices*Ncontext_sparse context_sparse_values*context_sparse_types context_sparse_shapes*Ncontext_sparse context_dense_values*Tcontext_dense feature_list_sparse_indices*Nfeature_list_sparse feature_list_sparse_values*feature_list_sparse_types feature_list_sparse_shapes*Nfeature_list_sparse feature_list_dense_values*feature_list_dense_types feature_list_dense_lengths*Nfeature_list_dense"},
+    {"ParseSequenceExampleV2",
+     "context_sparse_indices*Ncontext_sparse context_sparse_values*context_sparse_types context_sparse_shapes*Ncontext_sparse context_dense_values*Tcontext_dense context_ragged_values*context_ragged_value_types context_ragged_row_splits*context_ragged_split_types feature_list_sparse_indices*Nfeature_list_sparse feature_list_sparse_values*feature_list_sparse_types feature_list_sparse_shapes*Nfeature_list_sparse feature_list_dense_values*feature_list_dense_types feature_list_dense_lengths*Nfeature_list_dense feature_list_ragged_values*feature_list_ragged_value_types feature_list_ragged_outer_splits*feature_list_ragged_split_types feature_list_ragged_inner_splits"},
     {"ParseSingleExample",
      "sparse_indices*num_sparse sparse_values*sparse_types sparse_shapes*num_sparse "
      "dense_values"},
