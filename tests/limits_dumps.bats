@@ -193,6 +193,13 @@ step_note() {
     says .notes "a line is longer than $((limit >> 10)) KiB"
 }
 
+@test "Nesting in a line of the notes" {
+    limit=$(stated)
+    with_note 0 7 "$(step_note "7,\"x\":$(repeat '[' $((limit - 1)))$(repeat ']' $((limit - 1)))")"
+    with_note 2 0 "$(step_note "7,\"x\":$(repeat '[' "$limit")$(repeat ']' "$limit")")"
+    says .notes 'it is not a JSON object'
+}
+
 @test "A step's number in the notes" {
     limit=$(stated)
     with_note 0 "$limit" "$(step_note "$limit")"

@@ -68,3 +68,8 @@ withstands() {
     exits 0 tfdump-why --fields verdict,ref dump
     prints 'origin|last:0@0' 'harmless|n0:0@0'
 }
+
+@test "an eager op with a very deep stack" {
+    make_input deep_stack dump 100000
+    selects Neg:0@0 dump
+}

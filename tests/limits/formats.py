@@ -192,11 +192,13 @@ class V2:
         self.op(graph, name, op, *inputs)
         self.trace(graph, name, proto)
 
-    def execute(self, op: str, protos: Sequence[bytes] = (), inputs: int = 0) -> None:
+    def execute(
+        self, op: str, protos: Sequence[bytes] = (), inputs: int = 0, frames: int = 1
+    ) -> None:
         ids = b"".join(varint(self.ids + 1 + i) for i in range(len(protos)))
         self.ids += len(protos)
         parts = [field(1, op), integer(2, len(protos)), field(4, b"\0" * inputs), field(5, ids)]
-        parts += [integer(6, self.FULL_TENSOR), field(8, field(2, "f"))]
+        parts += [integer(6, self.FULL_TENSOR), field(8, field(2, "f") * frames)]
         self.add("execution", field(9, *parts, *(field(7, proto) for proto in protos)))
 
 

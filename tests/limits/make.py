@@ -110,6 +110,11 @@ def eager_op(path: str, inputs: int, outputs: int) -> None:
         dump.execute("IdentityN", [tensor(i) for i in range(outputs)], inputs)
 
 
+def deep_stack(path: str, frames: int) -> None:
+    with V2(path) as dump:
+        dump.execute("Neg", [tensor(7)], frames=frames)
+
+
 def event_values(path: str, count: int) -> None:
     value = field(1, field(1, "loss"), b"\x15" + f.floats([7]))
     f.append_record(Path(path), f.wall_time(f.START) + field(3, "brain.Event:2"))

@@ -188,10 +188,9 @@ static bool read_execution(struct decoding *decoding, struct wire wire,
     if (execution->output_count != decoding->outputs.count ||
         execution->output_count < decoding->protos.count)
         return FAIL(wire.error, FAULT_MALFORMED, "its outputs, ids and tensors differ in number");
-    const struct span stack = execution->place.stack;
-    const uint8_t *frames = window_at(wire.window, stack.offset, stack.size, wire.error);
-    execution->place.stack_hash = frames ? hash_bytes(frames, stack.size, 0) : 0;
-    return frames != NULL;
+    execution->place.stack_hash = 0;
+    return window_hash(wire.window, execution->place.stack, &execution->place.stack_hash,
+                       wire.error);
 }
 
 static const struct call *keep_call(struct decoding *decoding) {
