@@ -40,10 +40,11 @@ static bool code_bytes(struct codec *codec, void *bytes, size_t size) {
 
 static bool code_number(struct codec *codec, uint64_t *number) {
     uint8_t bytes[MAX_VARINT_SIZE];
-    if (codec->output)
-        return code_bytes(codec, bytes, wire_put_varint(bytes, *number));
-    return (wire_next_packed(&codec->input, 0, number) && *number <= INT64_MAX) ||
-           fail_as_malformed(codec);
+    if (!codec->output && !wire_next_packed(&codec->input, 0, number))
+        return fail_as_malformed(codec);
+    /* Also in writing, so that no pack is made whose index would be refused. */
+    return (*number <= INT64_MAX || fail_as_malformed(codec)) &&
+           (!codec->output || code_bytes(codec, bytes, wire_put_varint(bytes, *number)));
 }
 
 /* A number that may be -1. */

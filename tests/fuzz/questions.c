@@ -220,7 +220,8 @@ static void compare(struct dump *dump, struct opener opener, enum question quest
 static void pack(struct dump *dump, struct pack_request request) {
     struct pack_plan plan = {.dump = dump, .request = &request};
     request.report = request.lose = check_problem;
-    if (accepts(pack_plan_make(&plan, &last_error)) && plan.files.count) {
+    if (accepts(pack_plan_make(&plan, &last_error)) && plan.files.count &&
+        (plan.records || !(plan.index.flags & PACK_IS_PARTIAL))) {
         struct pack_output output = {memfd_create("pack", MFD_CLOEXEC), "pack",
                                      .level = DEFAULT_LEVEL};
         const bool is_written = pack_write(&plan, &output, &last_error);
