@@ -135,3 +135,29 @@ load helpers
     done
     answers 1 tfdump-find --step 0 v2/demo
 }
+
+@test "a condition on what the dump has lost is no reason to say none" {
+    copy v2/demo
+    answers 1 tfdump-find --where 'op == "Cos"' dump
+    answers 1 tfdump-find --where 'line == 1000' dump
+    truncate -s 0 dump/*.graphs
+    for condition in 'op == "Log"' 'line == 16'; do
+        for command in find ls; do
+            refuses 'cannot tell: the dump lacks the op' "tfdump-$command" --where "$condition" dump
+        done
+    done
+    refuses 'cannot tell: the dump lacks the op' tfdump-find --where 'op == "Log"' v1/no-graph
+    refuses 'cannot tell: the dump lacks the op' tfdump-find --where 'line == 16' v1/chain
+    refuses 'cannot tell: the dump lacks what --step-at' \
+        tfdump-ls --step-at 'op == "Log"' --step 1 v1/no-graph
+    answers 1 tfdump-ls --step-at 'op == "Cos"' --step 1 v1/chain
+}
+
+@test "damage does not end the steps that --step-at gives" {
+    tfdump-run "$ROOT/tests/data/models/layer.pb" --feed 'x=[[1,2]]' --fetch y --steps 3 -o run >/dev/null
+    tfdump-ls --fields ref run >whole
+    printf '\377\377\377' >"$(find run -name 'y_0_*' | sort | sed -n 2p)"
+    exits 2 tfdump-ls --fields ref --step-at 'node == "none"' --step 0 run
+    grep -vx 'y:0@1' whole >expected
+    prints_file expected
+}

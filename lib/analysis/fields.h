@@ -53,6 +53,11 @@ enum needs {
     NEEDS_STATS = 8,
     NEEDS_CHANGE = 16,
     NEEDS_NTH = 32,
+    /* What a dump knows only from its graphs and stacks. */
+    NEEDS_OP = 64,
+    NEEDS_DEVICE = 128,
+    NEEDS_SOURCE = 256,
+    NEEDS_ORIGIN = NEEDS_OP | NEEDS_DEVICE | NEEDS_SOURCE,
     /* Only a scan that was told beforehand knows these. */
     NEEDS_EARLIER_RECORDS = NEEDS_CHANGE | NEEDS_NTH,
 };

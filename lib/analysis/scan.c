@@ -27,6 +27,7 @@ struct scan {
     size_t problems_yielded;
     struct entry opening_problem;
     int64_t records;
+    bool step_has_started; /* by the selection's own test */
     struct verdict verdict;
     enum truth dtype_passes[DTYPE_SLOTS];
     ARRAY(int64_t) counts;          /* by name */
@@ -83,8 +84,14 @@ static bool wants(void *context, const struct site *site, const struct run *run,
 }
 
 static bool starts_step(void *context, const struct record *record) {
-    const struct scan *scan = context;
-    return expr_test(scan->query.selection->step_at, record) == TRUTH_TRUE;
+    struct scan *scan = context;
+    const struct selection *selection = scan->query.selection;
+    const enum truth starts = expr_test(selection->step_at, record);
+    scan->step_has_started |= starts == TRUTH_TRUE;
+    scan->verdict.steps_untold = !scan->step_has_started &&
+                                 (selection->steps.count || selection->needs & NEEDS_PLACE) &&
+                                 (scan->verdict.steps_untold || starts == TRUTH_UNKNOWN);
+    return starts == TRUTH_TRUE;
 }
 
 static enum truth test_dtype(const struct scan *scan, const struct record *record) {
@@ -100,6 +107,16 @@ static inline enum truth test_record(const struct scan *scan, const struct recor
     return MIN(site, MIN(test_dtype(scan, record), conditions));
 }
 
+/* Many an op has no line of the user's, so that alone leaves a doubt only of what is sought. */
+static bool lacks_origin(const struct scan *scan, const struct record *record) {
+    const struct site *site = record->site;
+    const unsigned needs = scan->query.selection->needs;
+    const bool is_sought = scan->query.sought && record->stats.bad == TRUTH_TRUE;
+    return scan->sites.items[site->id].passes == TRUTH_UNKNOWN || (needs & NEEDS_OP && !site->op) ||
+           (needs & NEEDS_DEVICE && !site->device) ||
+           (needs & NEEDS_SOURCE && !site->source && (is_sought || !site->op));
+}
+
 static void note_undecided(struct scan *scan, const struct record *record) {
     struct verdict *verdict = &scan->verdict;
     /* A v1 summary of no finite element has nulls that values would have too. */
@@ -111,7 +128,7 @@ static void note_undecided(struct scan *scan, const struct record *record) {
     const bool asks_facts =
         (scan->query.selection->needs & NEEDS_TENSOR) || test_dtype(scan, record) == TRUTH_UNKNOWN;
     verdict->some_undecided = true;
-    verdict->op_unknown |= scan->sites.items[record->site->id].passes == TRUTH_UNKNOWN;
+    verdict->origin_unknown |= lacks_origin(scan, record);
     verdict->facts_unrecorded |= is_partial && asks_facts;
     verdict->change_untold |= scan->query.selection->needs & NEEDS_CHANGE &&
                               predecessors_have_lost(&scan->predecessors, record);

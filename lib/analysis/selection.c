@@ -49,7 +49,7 @@ bool selection_set_step_at(struct selection *selection, const char *text, struct
     expr_free(selection->step_at);
     selection->step_at = expr_parse(text, error);
     return selection->step_at &&
-           (!(selection->step_at->needs & ~(unsigned)NEEDS_TENSOR) ||
+           (!(selection->step_at->needs & ~(unsigned)(NEEDS_TENSOR | NEEDS_ORIGIN)) ||
             FAIL(error, FAULT_FATAL, "'%s': steps cannot depend on step, ref or statistics", text));
 }
 

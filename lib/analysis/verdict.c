@@ -21,10 +21,12 @@ bool verdict_is_sure(const struct verdict *verdict, const struct dump *dump, boo
                                      "DebugIdentity or DebugNumericSummary"
                                    : "no health is recorded for these tensors; record with "
                                      "tensor_debug_mode=\"FULL_HEALTH\" or \"FULL_TENSOR\"");
-    if (verdict->op_unknown)
+    if (verdict->origin_unknown)
         return FAIL(
             why, FAULT_FATAL,
-            "cannot tell: the dump lacks the op or device of some records; select by --node");
+            "cannot tell: the dump lacks the op, device or source line of some records; select by --node");
+    if (verdict->steps_untold)
+        return FAIL(why, FAULT_FATAL, "cannot tell: the dump lacks what --step-at asks about");
     if (verdict->facts_unrecorded)
         return FAIL(
             why, FAULT_FATAL,

@@ -30,7 +30,8 @@ struct verdict {
     bool is_filtered; /* an op that is always floating-point has no health */
     /* Of the selection's tests that depend on more than a record's name and place. */
     bool some_decided, some_undecided;
-    bool op_unknown, facts_unrecorded, change_untold;
+    bool origin_unknown, facts_unrecorded, change_untold;
+    bool steps_untold; /* what starts one is true of no record, and unknown of some */
     /* Of the selected records, in a search. */
     bool some_healthy, some_untold, float_untold;
     bool is_v1; /* the last record that could not tell */

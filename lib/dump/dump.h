@@ -31,6 +31,15 @@ static inline int64_t step_counter_step(const struct step_counter *counter) {
     return MAX(counter->marks - 1, 0);
 }
 
+/* Gives the record its step, if the request has its own. One that is lost starts none. */
+static inline void step_counter_take(struct step_counter *counter, const struct request *request,
+                                     struct record *record, bool is_lost) {
+    if (!request->starts_step)
+        return;
+    counter->marks += !is_lost && request->starts_step(request->context, record);
+    record->step = step_counter_step(counter);
+}
+
 struct dump;
 struct model;
 struct workspace;

@@ -117,11 +117,7 @@ static bool passes(struct part_stream *part, struct entry *entry) {
         return false;
     if (entry->kind == ENTRY_SKIPPED)
         entry->kind = ENTRY_RECORD;
-    if (part->request->starts_step) {
-        part->steps.marks += entry->kind == ENTRY_RECORD &&
-                             part->request->starts_step(part->request->context, record);
-        record->step = step_counter_step(&part->steps);
-    }
+    step_counter_take(&part->steps, part->request, record, entry->kind != ENTRY_RECORD);
     return true;
 }
 

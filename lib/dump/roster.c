@@ -46,10 +46,7 @@ static bool read_next(struct roster_stream *reading, struct error *error) {
                                    &reading->reader, record, &problem, &reading->arena, error))
         return false;
     const bool is_lost = problem && problem->severity == SEVERITY_DAMAGE;
-    if (request->starts_step) {
-        reading->steps.marks += !is_lost && request->starts_step(request->context, record);
-        record->step = step_counter_step(&reading->steps);
-    }
+    step_counter_take(&reading->steps, request, record, is_lost);
     if (problem) {
         problem->node = record->site->name->node;
         problem->step = record->step;

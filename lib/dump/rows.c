@@ -138,16 +138,12 @@ bool rows_dump_add(struct dump *dump, const struct json_object *row, struct erro
 static bool next_entry(struct stream *stream, struct entry **entry, struct error *error) {
     (void)error;
     struct row_stream *reading = (struct row_stream *)stream;
-    const struct request *request = reading->request;
     *entry = NULL;
     if (reading->next == reading->rows->records.count)
         return true;
     reading->entry = (struct entry){.record = reading->rows->records.items[reading->next++]};
     *entry = &reading->entry;
-    if (request->starts_step) {
-        reading->steps.marks += request->starts_step(request->context, &(*entry)->record);
-        (*entry)->record.step = step_counter_step(&reading->steps);
-    }
+    step_counter_take(&reading->steps, reading->request, &reading->entry.record, false);
     return true;
 }
 

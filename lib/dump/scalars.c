@@ -162,10 +162,7 @@ static bool take_value(struct scalar_stream *reading, struct record *record, str
     record->index = reading->chunk.first_index + (int64_t)reading->next_record - 1;
     if (!describe(dump, dump->workspaces, reading->window, &reading->event, &value, record, error))
         return false;
-    if (request->starts_step) {
-        reading->steps.marks += request->starts_step(request->context, record);
-        record->step = step_counter_step(&reading->steps);
-    }
+    step_counter_take(&reading->steps, request, record, false);
     return record->tensor.size > 1 ||
            payload_measure_in(dump, reading->window, record, request->depth, error);
 }
@@ -269,11 +266,11 @@ static bool reload(struct source *source, struct workspace *workspace, struct re
     if (!payload_verify(dump->crc32c, reader, data, error) ||
         !read_event(&reader->window, data, &event, error))
         return false;
-    do {
-        if (!next_value(&reader->window, &event, &value, error))
-            return false;
-    } while (value.position < record->position && event.rest.size);
-    return describe(dump, workspace, &reader->window, &event, &value, record, error);
+    bool ok; /* an earlier value may be damaged */
+    do
+        ok = next_value(&reader->window, &event, &value, error);
+    while (value.position < record->position && event.rest.size);
+    return ok && describe(dump, workspace, &reader->window, &event, &value, record, error);
 }
 
 static void free_scalars(struct source *source) {

@@ -297,16 +297,16 @@ static bool next_entry(struct stream *stream, struct entry **next, struct error 
         return false;
     if (*next && (*next)->kind == ENTRY_PROBLEM && (*next)->problem->severity == SEVERITY_DOUBT)
         v1->unfinished = &(*next)->record;
-    if (!*next || (*next)->kind != ENTRY_RECORD)
+    if (!*next || !(*next)->record.site)
         return true;
     struct record *record = &(*next)->record;
-    if ((*next)->detail)
+    const bool is_read = (*next)->kind == ENTRY_RECORD;
+    if (is_read && (*next)->detail)
         record->site = find_site(v1, record->member, record->site->graph, (*next)->detail, error);
-    if (record->site && v1->request->starts_step) {
-        v1->progress->steps.marks += v1->request->starts_step(v1->request->context, record);
-        record->step = step_counter_step(&v1->progress->steps);
-    }
-    return record->site != NULL;
+    if (!record->site)
+        return false;
+    step_counter_take(&v1->progress->steps, v1->request, record, !is_read);
+    return true;
 }
 
 static void release_progress(struct progress *progress) {
