@@ -221,6 +221,11 @@ with_asset() {
     refuses 'the graph has over' tfdump-run bomb.pbtxt --fetch y
 }
 
+@test "an update that nothing waits for happens in just those functions where TensorFlow runs it" {
+    mapfile -t fetches < <(jq -r '"--fetch=" + .fetch' runs/effects.jsonl)
+    agrees_with runs/effects.jsonl runs/effects.pb --init init "${fetches[@]}"
+}
+
 @test "a graph reads no file but its own checkpoint and assets" {
     { text prefix runs/train/model && text name second && text slice '' && text path secret &&
         node y RestoreV2 prefix name slice "$(attr dtypes 'list { type: DT_FLOAT }')" &&

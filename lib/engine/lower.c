@@ -197,7 +197,13 @@ static bool reach_results(struct scope *scope, const struct inlining *inlining) 
     return true;
 }
 
-/* Functions from before TensorFlow 1.14 do not list their effects. */
+static bool has_effect(const struct scope *scope, const struct node *node) {
+    const struct function *callee = map_get_text(&scope->lowering->functions, node->op);
+    const struct op *op = find_op(scope, node->op);
+    return callee ? callee->definition->signature->is_stateful : op && op->has_effect;
+}
+
+/* A Defun lists no effects, nor does a branch or a loop of a v1 graph. */
 static bool reach_effects(struct scope *scope, const struct inlining *inlining) {
     const Pb__FunctionDef *function = inlining->function->definition;
     for (size_t i = 0; i < function->n_control_ret; i++) {
@@ -206,10 +212,10 @@ static bool reach_effects(struct scope *scope, const struct inlining *inlining) 
         if (!node || !add_control(scope, inlining->end, reach(scope, node)))
             return false;
     }
-    for (size_t i = 0; !function->n_control_ret && i < scope->graph->nodes.count; i++) {
+    const bool runs_unlisted = !function->n_control_ret && scope->manner != MANNER_SPLICED;
+    for (size_t i = 0; runs_unlisted && i < scope->graph->nodes.count; i++) {
         const struct node *node = scope->graph->nodes.items[i];
-        const struct op *op = find_op(scope, node->op);
-        if (op && op->has_effect && !add_control(scope, inlining->end, reach(scope, node)))
+        if (has_effect(scope, node) && !add_control(scope, inlining->end, reach(scope, node)))
             return false;
     }
     return add_control(scope, inlining->end, scope->gate);
@@ -277,6 +283,19 @@ static bool run_scope(struct scope *scope, const struct inlining *inlining,
     return ok;
 }
 
+static enum manner manner_of(const struct scope *scope, const struct inlining *inlining) {
+    static const char *const partitioned_calls[] = {"PartitionedCall", "StatefulPartitionedCall",
+                                                    "BatchFunction", NULL};
+    const Pb__NodeDef *caller = inlining->caller->definition;
+    const Pb__AttrValue *lowers = node_def_attr(caller, "_lower_using_switch_merge");
+    if (!*inlining->role)
+        return is_one_of(caller->op, partitioned_calls) ? MANNER_GRAPH : MANNER_KERNEL;
+    return scope->manner != MANNER_KERNEL && lowers &&
+                   lowers->kind_case == PB__ATTR_VALUE__KIND_B && lowers->b
+               ? MANNER_SPLICED
+               : MANNER_KERNEL;
+}
+
 static bool reach_function(struct scope *scope, const struct inlining *inlining) {
     return reach_results(scope, inlining) && reach_effects(scope, inlining);
 }
@@ -292,6 +311,7 @@ bool inline_function(const struct scope *scope, const struct inlining *inlining)
                                                  inlining->caller->name, inlining->role,
                                                  *inlining->role ? "/" : ""),
                           .depth = scope->depth + 1,
+                          .manner = manner_of(scope, inlining),
                           .arguments = inlining->arguments,
                           .argument_count = inlining->argument_count,
                           .gate = inlining->gate};

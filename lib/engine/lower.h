@@ -16,6 +16,13 @@ struct lowering {
     struct error *error;
 };
 
+/* How TensorFlow runs a scope, which decides whether effects that nothing waits for happen. */
+enum manner {
+    MANNER_GRAPH,   /* as a graph of its own: in a function they do */
+    MANNER_SPLICED, /* lowered into the graph around it, and pruned with that: they do not */
+    MANNER_KERNEL,  /* within its caller's kernel: they do, and no If, Case or While is lowered */
+};
+
 /* The outermost graph, or one call of a function. */
 struct scope {
     struct lowering *lowering;
@@ -23,6 +30,7 @@ struct scope {
     const struct graph *graph;
     const char *prefix;
     int depth;
+    enum manner manner;
     const struct port *arguments;
     size_t argument_count;
     struct task *gate;   /* what has no input from within waits for this, and dies with it */

@@ -242,15 +242,15 @@ const struct op_family function_ops = {
     "Functions",
     (const struct op[]){
         {"BatchFunction", .aid = &calling},
-        {"Case", .inputs = 1, .aid = &selecting},
-        {"If", .inputs = 1, .aid = &choosing},
+        {"Case", .inputs = 1, .aid = &selecting, .has_effect = true},
+        {"If", .inputs = 1, .aid = &choosing, .has_effect = true},
         {"PartitionedCall", .aid = &calling},
         {"StatefulPartitionedCall", .aid = &calling, .has_effect = true},
         {"StatelessCase", .inputs = 1, .aid = &selecting},
         {"StatelessIf", .inputs = 1, .aid = &choosing},
         {"StatelessWhile", .aid = &repeating},
         {"SymbolicGradient", .aid = &differentiating},
-        {"While", .aid = &repeating},
+        {"While", .aid = &repeating, .has_effect = true},
         {0},
     },
 };

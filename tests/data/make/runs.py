@@ -3,6 +3,8 @@
 import json
 import os
 import shutil
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +13,7 @@ os.environ.update(TF_CPP_MIN_LOG_LEVEL="3", TF_ENABLE_ONEDNN_OPTS="0")
 import numpy as np  # noqa: E402
 import tensorflow as tf  # noqa: E402
 from tensorflow.python.debug.lib import debug_utils  # noqa: E402
+from tensorflow.python.framework.function import Defun  # noqa: E402
 
 RUNS = Path(__file__).resolve().parent.parent / "runs"
 DEBUG_OPS = ["DebugIdentity", "DebugNanCount", "DebugNumericSummary"]
@@ -150,6 +153,47 @@ def namesakes() -> None:
         shutil.rmtree(name)
 
 
+def nest(kinds: list[str], innermost: Callable[[], Any]) -> Any:
+    """Each kind of function holds the next, and uses no result of it."""
+    if not kinds:
+        return innermost()
+
+    def body(number: Any) -> Any:
+        nest(kinds[1:], innermost)
+        return tf.add(number, 1)
+
+    zero, kind = v1.placeholder_with_default(0, []), kinds[0].removeprefix("unlowered_")
+    if kind == "defun":
+        return Defun(tf.int32)(body)(zero)
+    if kind == "function":
+        return tf.function(body, autograph=False)(zero)
+    if kind == "if":
+        result = tf.cond(zero < 1, partial(body, 0), lambda: zero)
+    elif kind == "case":
+        result = tf.switch_case(zero, [partial(body, 0), lambda: zero])
+    else:
+        result = tf.nest.flatten(tf.while_loop(lambda number: number < 3, body, [zero]))[0]
+    if kind != kinds[0]:
+        result.op.inputs[0].op._clear_attr("_lower_using_switch_merge")
+    return result
+
+
+def effects() -> None:
+    """Whether an update that nothing waits for happens. Each case has a variable of its own."""
+    flows = ["if", "case", "while"]
+    cases = [*flows, *(f"unlowered_{flow}" for flow in flows), "defun", "function.if"]
+    cases += [f"defun.{inner}" for inner in ["defun", *flows]] + ["if.defun", "unlowered_if.while"]
+    with tf.Graph().as_default() as graph, plain_session() as session:
+        for case in cases:
+            count = v1.get_variable(f"{case}/count", initializer=0, use_resource=True)
+            with tf.control_dependencies([nest(case.split("."), partial(count.assign_add, 1))]):
+                tf.identity(count.read_value(), name=f"{case}/after")
+        session.run(v1.global_variables_initializer())
+        names = [f"{case}/after" for case in cases]
+        write_rows("effects.jsonl", [(0, name, session.run(f"{name}:0")) for name in names])
+        tf.io.write_graph(graph, ".", "effects.pb", as_text=False)
+
+
 if __name__ == "__main__":
     shutil.rmtree(RUNS, ignore_errors=True)
     RUNS.mkdir()
@@ -158,3 +202,4 @@ if __name__ == "__main__":
     watched()
     served()
     namesakes()
+    effects()
