@@ -114,6 +114,24 @@ with_asset() {
     refuses 'NAME=FILE.npy or NAME=JSON' tfdump-run g.pbtxt --feed f --fetch f
 }
 
+@test "indices are fed as indices, and a guess changes no file's kind of number" {
+    local floats
+    floats=$(attr T 'type: DT_FLOAT')
+    { node top TopKV2 "$floats" && node where Where "$(attr T 'type: DT_INT32')" &&
+        node unique Unique "$floats" "$(attr out_idx 'type: DT_INT64')" && node other Other "$floats" &&
+        node cast Cast other:1 "$(attr SrcT 'type: DT_INT32')" "$(attr DstT 'type: DT_INT64')"; } >g.pbtxt
+    npy ints.npy int32 '[1]' '[16777217]' && npy wide.npy float64 '[1]' '[0.5]'
+    for value in ints.npy '[16777217]'; do
+        answers 0 tfdump-run g.pbtxt --feed={top:1,unique:1,where}="$value" --fetch={top:1,unique:1,where}
+        prints '0|top:1|int32|[1]|16777217' '0|unique:1|int64|[1]|16777217' '0|where|int64|[1]|16777217'
+    done
+    answers 0 tfdump-run g.pbtxt --feed=other:{0,1}=ints.npy --fetch={other,cast}
+    prints '0|other|int32|[1]|16777217' '0|cast|int64|[1]|16777217'
+    answers 0 tfdump-run g.pbtxt --feed=other:{0,1}=wide.npy --feed-steps other:2=[1] --fetch=other:{0,1,2}
+    prints '0|other:0|float32|[1]|0.5' '0|other:1|float64|[1]|0.5' '0|other:2|float32|[]|1.0'
+    refuses "its attribute 'SrcT' is int32" tfdump-run g.pbtxt --feed other:1=16777217 --fetch cast
+}
+
 @test "an integer in JSON is never clamped to 64 bits, nor rounded for an integer tensor" {
     { placeholder f DT_DOUBLE && placeholder i DT_INT64 && placeholder u DT_UINT64; } >g.pbtxt
     answers 0 tfdump-run g.pbtxt --fetch f --fields values \

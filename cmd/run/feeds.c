@@ -16,12 +16,15 @@ static bool names_file(const char *value) {
 }
 
 /* JSON comes first, so that no file can change what "3" means. */
-struct ndarray *read_value(struct heap *heap, const char *name, const struct dtype *dtype,
-                           const char *value, struct error *error) {
+static struct ndarray *read_json_or_file(struct heap *heap, const char *name,
+                                         const struct dtype *dtype, const char *value,
+                                         bool *is_file, struct error *error) {
+    *is_file = false;
     struct ndarray *array = names_file(value) ? NULL : feed_from_json(heap, value, dtype, error);
     if (array || (!names_file(value) && error->fault != FAULT_MALFORMED))
         return array;
-    if (names_file(value) || access(value, F_OK) == 0)
+    *is_file = names_file(value) || access(value, F_OK) == 0;
+    if (*is_file)
         return feed_from_file(heap, value, name, error);
     const struct error cause = *error;
     error_set(error, FAULT_FATAL, "there is no file '%.100s', and %.200s%s", value, cause.text,
@@ -29,12 +32,25 @@ struct ndarray *read_value(struct heap *heap, const char *name, const struct dty
     return NULL;
 }
 
+struct ndarray *read_value(struct heap *heap, const char *name, const struct dtype *dtype,
+                           const char *value, struct error *error) {
+    return read_json_or_file(heap, name, dtype, value, &(bool){false}, error);
+}
+
 static struct ndarray *read_feed(struct session *session, struct heap *heap, const char *name,
                                  const char *value) {
     struct declaration declared;
     struct error error;
     require(session_describe(session, name, &declared, &error), &error);
-    struct ndarray *array = read_value(heap, name, declared.dtype, value, &error);
+    bool is_file;
+    struct ndarray *array = read_json_or_file(heap, name, declared.dtype, value, &is_file, &error);
+    /* JSON has no dtype of its own, so it takes even a guess that the session would not. */
+    if (array && !is_file && !declared.is_certain) {
+        struct ndarray *numbers = array;
+        declared.shape.rank = UNKNOWN;
+        array = feed_adapt(numbers, &declared, &error);
+        drop(numbers);
+    }
     if (!array)
         die("the feed of %s: %s", name, error.text);
     return array;

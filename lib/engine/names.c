@@ -30,6 +30,36 @@ static const struct dtype *dtype_in(const Pb__NodeDef *node, const char *key, in
                : NULL;
 }
 
+/* Indices and counts, beside values of type T. An attribute that has its default may be absent. */
+static const struct dtype *index_dtype(const Pb__NodeDef *node, int32_t slot) {
+    static const struct {
+        const char *op;
+        int32_t first_slot;
+        enum dtype_number usual;
+        const char *key;
+    } outputs[] = {
+        {"ListDiff", 1, DT_INT32, "out_idx"},
+        {"Lu", 1, DT_INT32, "output_idx_type"},
+        {"MaxPoolWithArgmax", 1, DT_INT64, "Targmax"},
+        {"Merge", 1, DT_INT32, NULL},
+        {"RefMerge", 1, DT_INT32, NULL},
+        {"TopK", 1, DT_INT32, NULL},
+        {"TopKV2", 1, DT_INT32, "index_type"},
+        {"Unique", 1, DT_INT32, "out_idx"},
+        {"UniqueV2", 1, DT_INT32, "out_idx"},
+        {"UniqueWithCounts", 1, DT_INT32, "out_idx"},
+        {"UniqueWithCountsV2", 1, DT_INT32, "out_idx"},
+        {"Where", 0, DT_INT64, NULL},
+    };
+    for (size_t i = 0; i < COUNT_OF(outputs); i++) {
+        if (slot < outputs[i].first_slot || !text_is(node->op, outputs[i].op))
+            continue;
+        const struct dtype *dtype = outputs[i].key ? dtype_in(node, outputs[i].key, slot) : NULL;
+        return dtype ? dtype : dtype_from_number(outputs[i].usual);
+    }
+    return NULL;
+}
+
 void declaration_of(const struct model *model, const Pb__NodeDef *node, int32_t slot,
                     struct declaration *declared) {
     /* Until this version of GraphDef, a placeholder of unknown shape had that of a scalar. */
@@ -37,7 +67,7 @@ void declaration_of(const struct model *model, const Pb__NodeDef *node, int32_t 
     static const char *const certain[] = {"dtype", "DstT", "Tout", "output_types",
                                           "component_types"};
     static const char *const likely[] = {"out_type", "output_type", "Tparams", "T"};
-    declared->dtype = NULL;
+    declared->dtype = index_dtype(node, slot);
     for (size_t i = 0; !declared->dtype && i < COUNT_OF(certain); i++)
         declared->dtype = dtype_in(node, certain[i], slot);
     declared->is_certain = declared->dtype != NULL;

@@ -148,13 +148,22 @@ bool session_describe(struct session *session, const char *name, struct declarat
     return fail_in_model(session, error);
 }
 
+/* A value's own dtype says more than a guess, unless the two differ only in width. */
+static bool is_fair_guess(const struct dtype *guess, const char *tensor, const struct dtype *own) {
+    int32_t slot;
+    split_slot(tensor, strlen(tensor), &slot);
+    return guess && !slot && guess->class == own->class;
+}
+
 bool session_feed(struct session *session, const char *name, struct ndarray *value,
                   struct error *error) {
+    const char *tensor = signature_tensor(session->signature, name, true);
     struct declaration declared;
     if (!session_describe(session, name, &declared, error))
         return false;
-    if (put_feed(session, &session->feeds, signature_tensor(session->signature, name, true),
-                 feed_adapt(value, &declared, error), error))
+    if (!declared.is_certain && !is_fair_guess(declared.dtype, tensor, value->dtype))
+        declared.dtype = NULL;
+    if (put_feed(session, &session->feeds, tensor, feed_adapt(value, &declared, error), error))
         return true;
     error_prefix(error, name);
     return fail_in_model(session, error);

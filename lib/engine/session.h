@@ -39,7 +39,7 @@ bool session_load(struct session *session, const char *path, const char *checkpo
 bool session_describe(struct session *session, const char *name, struct declaration *declared,
                       struct error *error);
 
-/* Converts the value to the tensor's dtype, and holds it until that name is fed again. */
+/* Converts the value if the graph tells the dtype, and holds it until that name is fed again. */
 bool session_feed(struct session *session, const char *name, struct ndarray *value,
                   struct error *error);
 

@@ -74,8 +74,12 @@ static bool cast(struct op_call *call) {
     static const struct element_loops loops = {.verbatim = convert_stretch};
     const struct dtype *to = attr_dtype(call, "DstT", 0);
     struct ndarray *array = call->inputs[0];
-    if (!to || to == array->dtype)
-        return to && call_return(call, 0, array);
+    const struct dtype *from = to ? attr_dtype(call, "SrcT", array->dtype->number) : NULL;
+    /* Otherwise a feed of the wrong dtype would pass unseen. */
+    if (!from || !REQUIRE(call, from == array->dtype, "its attribute 'SrcT' is %s", from->name))
+        return false;
+    if (to == array->dtype)
+        return call_return(call, 0, array);
     if (is_tiny(array->dtype))
         array = from_tiny(call, array);
     else if (dtype_is_floating(array->dtype) && attr_bool(call, "Truncate", false))
