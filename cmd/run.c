@@ -1,6 +1,4 @@
 /* tfdump-run: executes a TensorFlow model, prints what is fetched, and dumps what is watched. */
-#include <signal.h>
-
 #include "base/clock.h"
 #include "cli/escape.h"
 #include "cli/report.h"
@@ -113,8 +111,5 @@ int main(int argc, char **argv) {
     else
         list_ops();
     release_options();
-    const int status = finish(!controls.has_stopped);
-    if (controls.signal)
-        raise(controls.signal);
-    return status;
+    return finish(!controls.has_stopped);
 }

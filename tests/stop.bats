@@ -157,14 +157,37 @@ dumped_steps() {
     answers 0 tfdump-validate --strict dump
 }
 
-@test "SIGTERM leaves the kept step whole" {
+@test "a signal leaves the kept step whole" {
     countdown
     mkfifo rows
-    tfdump-run "${COUNTDOWN[@]}" --steps 200000000 --keep 1 -o dump >rows &
-    { read -r _ && kill -TERM $! && tail -n 1 | cut -f1 >last; } <rows
-    exits 143 wait $!
-    dumped_steps dump "$(<last)"
-    selects loss:0@0 --node loss dump
+    for signal in TERM HUP USR1; do
+        env --default-signal tfdump-run "${COUNTDOWN[@]}" --steps 200000000 --keep 1 -o "$signal" >rows &
+        { read -r _ && kill -"$signal" $! && tail -n 1 | cut -f1 >last; } <rows
+        exits $((128 + $(kill -l "$signal"))) wait $!
+        dumped_steps "$signal" "$(<last)"
+        selects loss:0@0 --node loss "$signal"
+    done
+}
+
+@test "so does an output that is full, or that nobody reads" {
+    countdown
+    endless() { tfdump-run "${COUNTDOWN[@]}" --steps 200000000 --keep 1 -o "$1"; }
+    into_full() { endless full >/dev/full; }
+    into_head() { endless unread | head -n 1; }
+    refuses 'standard output: No space left' into_full
+    exits 141 into_head
+    for dump in full unread; do
+        selects loss:0@0 --node loss "$dump"
+        answers 0 tfdump-validate --strict "$dump"
+    done
+}
+
+@test "the stepper's kept step is on disk while it waits" {
+    countdown
+    mkfifo commands rows
+    tfdump-run "${COUNTDOWN[@]}" --interactive --keep 1 -o dump <commands >rows &
+    { echo 'continue loss' >&5 && read -r _ && kill -TERM $! && exits 143 wait $!; } 5>commands <rows
+    selects log:0@0 --node log dump
 }
 
 @test "dumps in one folder each keep their own steps" {

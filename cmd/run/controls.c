@@ -8,21 +8,48 @@
 #include "run/stops.h"
 
 static volatile sig_atomic_t caught;
+static struct outlet *unflushed; /* whose kept steps may be in memory only */
 
 static void note_signal(int number) {
-    caught = number;
+    if (!caught)
+        caught = number;
 }
 
-/* The kept steps may be in memory only. A second signal does not wait for them. */
+/* Also after `die`, which is how a failure of standard output ends the command. */
+static void leave(void) {
+    struct error error;
+    if (unflushed && !outlet_flush(unflushed, &error))
+        trouble("%s", error.text);
+    if (caught) {
+        signal(caught, SIG_DFL);
+        raise(caught);
+    }
+}
+
+/* A user who asks twice does not wait for the step. The other signals repeat by themselves. */
 static void defer_signals(void) {
-    static const int numbers[] = {SIGINT, SIGTERM};
-    const struct sigaction action = {.sa_handler = note_signal,
-                                     .sa_flags = (int)(SA_RESETHAND | SA_RESTART)};
+    static const int numbers[] = {SIGINT,  SIGTERM, SIGHUP,  SIGPIPE,
+                                  SIGALRM, SIGUSR1, SIGUSR2, SIGXCPU};
     for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+        const bool is_asked = numbers[i] == SIGINT || numbers[i] == SIGTERM;
+        const struct sigaction action = {.sa_handler = note_signal,
+                                         .sa_flags =
+                                             (int)(SA_RESTART | (is_asked ? SA_RESETHAND : 0))};
         struct sigaction old;
         if (sigaction(numbers[i], NULL, &old) == 0 && old.sa_handler != SIG_IGN)
             sigaction(numbers[i], &action, NULL);
     }
+}
+
+/* No signal can wait for a step that is paused at a prompt, so the stepper holds nothing back. */
+static void guard_kept_steps(struct outlet *outlet) {
+    struct error error;
+    if (options.is_interactive || atexit(leave) != 0) {
+        require(outlet_flush(outlet, &error), &error);
+        return;
+    }
+    unflushed = outlet;
+    defer_signals();
 }
 
 static bool open_observers(struct controls *controls, struct plan *plan, struct error *error) {
@@ -53,8 +80,8 @@ bool controls_start(struct controls *controls, struct session *session) {
         controls->is_over = true;
         return false;
     }
-    if (controls->is_watching && options.watches.keep && !options.is_interactive)
-        defer_signals();
+    if (controls->is_watching && options.watches.keep)
+        guard_kept_steps(&controls->watcher.writer.outlet);
     controls->is_over = options.is_interactive && !stepper_converse(&controls->stepper);
     return !controls->is_over;
 }
@@ -108,7 +135,6 @@ bool controls_step(struct controls *controls, int64_t step, bool is_traced) {
     if (!ok)
         report_failure(controls, step, &error);
     controls->steps_done += ok;
-    controls->signal = caught;
     controls->is_over = !ok || controls->sentry.has_match || caught;
     return ok;
 }
@@ -135,6 +161,7 @@ void controls_finish(struct controls *controls) {
         report_idle_controls(controls);
     if (controls->is_tracing && !tracer_close(&controls->tracer, &error))
         trouble("%s", error.text);
+    unflushed = NULL;
     if (controls->is_watching && !outlet_flush(&controls->watcher.writer.outlet, &error))
         trouble("%s", error.text);
     if (options.is_interactive)

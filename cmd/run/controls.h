@@ -11,7 +11,6 @@ struct controls {
     struct session *session;
     bool is_over;     /* no further step is to run */
     bool has_stopped; /* by --check-numerics or --until */
-    int signal;       /* that ended the run, and is to end the command */
     int64_t steps_done;
     bool is_watching, is_tracing, has_traced;
     struct tracer tracer;
