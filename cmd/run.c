@@ -7,6 +7,7 @@
 #include "run/controls.h"
 #include "run/options.h"
 #include "run/rows.h"
+#include "run/sources.h"
 
 enum { USUAL_BURN_ITERS = 2, USUAL_MIN_ITERS = 10 };
 
@@ -45,6 +46,8 @@ static void prepare(const char *path) {
     add_names(&options.fetches, session_add_fetch);
     add_names(&options.targets, session_add_target);
     feeding_start(&options.feeding, &session, options.benches ? 1 : options.steps);
+    if (options.trace)
+        check_trace_path(options.trace, &session, &options.feeding);
     require(session_plan(&session, &error), &error);
 }
 

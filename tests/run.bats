@@ -256,6 +256,23 @@ with_asset() {
     refuses colours.txt tfdump-run dump --signature lookup --feed 'words=["red"]'
 }
 
+@test "a trace replaces no file that the run reads, by any name" {
+    copy runs/served
+    npy x.npy float32 '[1,2]' '[1,1]' && cp x.npy x.before
+    ln dump/variables/variables.data-* linked
+    local -A roles=([dump/saved_model.pb]='the model' [dump/variables/variables.index]='the checkpoint'
+        [linked]='the checkpoint' [dump/assets/colours.txt]='an asset' [./x.npy]='a feed')
+    for file in "${!roles[@]}"; do
+        refuses "$file: the trace would replace ${roles[$file]}" tfdump-run dump --feed x=x.npy --trace "$file"
+    done
+    same_files dump runs/served
+    cmp x.npy x.before
+    cp runs/train/model.{index,data-*} .
+    refuses 'would replace the checkpoint' tfdump-run "${TRAIN[@]}" --checkpoint model --trace model.data-*
+    touch dump/trace.pb
+    answers 0 tfdump-run dump --feed x=x.npy --trace dump/trace.pb
+}
+
 # The sanitizer holds freed memory back.
 # bats test_tags=release
 @test "a long loop runs in constant memory" {

@@ -37,8 +37,8 @@ struct ndarray *read_value(struct heap *heap, const char *name, const struct dty
     return read_json_or_file(heap, name, dtype, value, &(bool){false}, error);
 }
 
-static struct ndarray *read_feed(struct session *session, struct heap *heap, const char *name,
-                                 const char *value) {
+static struct ndarray *read_feed(struct feeding *feeding, struct session *session,
+                                 struct heap *heap, const char *name, const char *value) {
     struct declaration declared;
     struct error error;
     require(session_describe(session, name, &declared, &error), &error);
@@ -53,6 +53,7 @@ static struct ndarray *read_feed(struct session *session, struct heap *heap, con
     }
     if (!array)
         die("the feed of %s: %s", name, error.text);
+    require(!is_file || ARRAY_PUSH(feeding->files, value, &error), &error);
     return array;
 }
 
@@ -101,8 +102,8 @@ void feeding_start(struct feeding *feeding, struct session *session, int64_t ste
                                i < fixed_count ? feeding->fixed.list.items[i]
                                                : feeding->stepped.list.items[i - fixed_count],
                                &value);
-        struct ndarray *array =
-            read_feed(session, i < fixed_count ? &runtime->heap : &runtime->spare, name, value);
+        struct ndarray *array = read_feed(
+            feeding, session, i < fixed_count ? &runtime->heap : &runtime->spare, name, value);
         struct error error;
         if (i < fixed_count) {
             require(session_feed(session, name, array, &error), &error);
@@ -124,6 +125,7 @@ void feeding_release(struct feeding *feeding) {
     for (size_t i = 0; i < feeding->series.count; i++)
         drop(feeding->series.items[i].slices);
     free(feeding->series.items);
+    free(feeding->files.items);
     free(feeding->fixed.list.items);
     free(feeding->stepped.list.items);
     arena_release(&feeding->arena);

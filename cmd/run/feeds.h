@@ -7,6 +7,7 @@
 struct feeding {
     struct words fixed, stepped; /* the options' arguments */
     ARRAY(struct stepped_feed) series;
+    ARRAY(const char *) files; /* that values were read from */
     struct arena arena;
 };
 

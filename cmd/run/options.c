@@ -1,6 +1,5 @@
 #include "run/options.h"
 
-#include "base/file.h"
 #include "cli/report.h"
 #include "cli/settings.h"
 
@@ -163,9 +162,6 @@ const char *read_options(int argc, char **argv) {
     const char *path = options.lists_ops ? NULL : operands.list.items[0];
     free(operands.list.items);
     check_combination();
-    struct stat trace;
-    if (path && options.trace && stat(options.trace, &trace) == 0 && is_same_file(path, &trace))
-        usage_error("the trace would replace the model");
     if (options.stops.conditions.count && !options.watches.keep)
         options.watches.keep = 1;
     return path;
