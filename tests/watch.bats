@@ -47,6 +47,20 @@ watches() {
     [[ ! -e dump ]]
 }
 
+@test "a dtype that catches nothing is trouble after the run" {
+    exits 2 tfdump-run "${LAYER[@]}" -o dump --watch-dtype float16
+    prints '0|y|float32|[1,1]|Infinity'
+    same "$(<stderr)" 'tfdump-run: nothing was dumped: no watched tensor has a dtype that --watch-dtype matches'
+    exits 1 tfdump-run "${LAYER[@]}" -o stopped --watch-dtype float16 --check-numerics
+    says 'nothing was dumped'
+}
+
+@test "a key of the signature names a tensor to watch" {
+    answers 0 tfdump-run runs/served --feed 'x=[[1,2]]' -o dump --watch-tensor={x,scaled}
+    answers 0 tfdump-cat --fields values dump
+    prints '1.0 2.0' '1.0 1.0'
+}
+
 @test "what a debug op cannot summarize is skipped, with one warning" {
     exits 0 tfdump-run "${LAYER[@]}" -o dump --steps 2 --watch 'greeting|y' \
         --debug-op DebugNumericSummary --debug-op DebugNanCount

@@ -19,9 +19,7 @@ enum { NODES_LISTED = 10 };
 
 static struct port find_port(const struct stepper *stepper, const char *name) {
     const struct session *session = stepper->session;
-    const char *input = signature_tensor(session->signature, name, true);
-    const struct port port = plan_find(
-        session->plan, input != name ? input : signature_tensor(session->signature, name, false));
+    const struct port port = plan_find(session->plan, signature_either(session->signature, name));
     return port.task && port.task->op ? port : (struct port){0};
 }
 

@@ -4,6 +4,7 @@
 #include <signal.h>
 
 #include "cli/report.h"
+#include "engine/signature.h"
 #include "run/options.h"
 #include "run/stops.h"
 
@@ -57,6 +58,9 @@ static bool open_observers(struct controls *controls, struct plan *plan, struct 
     controls->check.goes_on = options.is_interactive;
     controls->is_watching = options.watches.root != NULL;
     controls->sentry.watcher = controls->is_watching ? &controls->watcher : NULL;
+    const char **tensors = options.watches.tensors.items;
+    for (size_t i = 0; i < options.watches.tensors.count; i++)
+        tensors[i] = signature_either(controls->session->signature, tensors[i]);
     if (controls->is_watching && !watcher_open(&controls->watcher, &options.watches, plan, error))
         return false;
     controls->is_tracing =
@@ -159,6 +163,9 @@ void controls_finish(struct controls *controls) {
         report_match(&controls->sentry.match);
     if (!controls->is_over)
         report_idle_controls(controls);
+    if (controls->is_watching && watcher_is_idle(&controls->watcher))
+        (controls->is_over ? note : trouble)(
+            "nothing was dumped: no watched tensor has a dtype that --watch-dtype matches");
     if (controls->is_tracing && !tracer_close(&controls->tracer, &error))
         trouble("%s", error.text);
     unflushed = NULL;

@@ -52,6 +52,11 @@ const char *signature_tensor(const Pb__SignatureEntry *signature, const char *na
     return name;
 }
 
+const char *signature_either(const Pb__SignatureEntry *signature, const char *name) {
+    const char *input = signature_tensor(signature, name, true);
+    return input != name ? input : signature_tensor(signature, name, false);
+}
+
 void append_signature_inputs(const Pb__SignatureEntry *signature, struct error *error) {
     for (size_t i = 0; signature && i < signature->value->n_inputs; i++) {
         const Pb__TensorInfoEntry *entry = signature->value->inputs[i];

@@ -10,6 +10,9 @@ bool signature_choose(const struct model *model, const char *key, const Pb__Sign
 /* The tensor that a key stands for; or `name` itself. The signature may be NULL. */
 const char *signature_tensor(const Pb__SignatureEntry *signature, const char *name, bool is_input);
 
+/* The same, for the key of an input or else of an output. */
+const char *signature_either(const Pb__SignatureEntry *signature, const char *name);
+
 /* The node that a SavedModel runs once its variables are restored; or NULL. */
 const char *model_main_op(const struct model *model);
 

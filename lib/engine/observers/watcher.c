@@ -100,6 +100,7 @@ static bool see(struct observer *observer, const struct task *task, size_t slot,
     }
     if (!(*state & WATCHED))
         return true;
+    watcher->has_taken = true;
     if (!v1_can_name(task->name)) {
         skip(watcher, task, slot, "no file can have that name");
         return v1_mark_loss(&watcher->writer, ".", error);
@@ -153,6 +154,10 @@ static bool watch_tensor(struct watcher *watcher, const char *name, struct error
 
 bool watcher_takes(const struct watcher *watcher, const struct task *task, size_t slot) {
     return watcher->states[task->number][slot] & WATCHED;
+}
+
+bool watcher_is_idle(const struct watcher *watcher) {
+    return watcher->has_graph && watcher->request->dtypes.list.count && !watcher->has_taken;
 }
 
 bool watcher_open(struct watcher *watcher, const struct watch_request *request,

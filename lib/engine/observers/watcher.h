@@ -33,7 +33,7 @@ struct watcher {
     uint8_t **states; /* by task and slot */
     struct v1_writer writer;
     struct encoder tensor;
-    bool has_graph;
+    bool has_graph, has_taken;
     struct arena arena;
 };
 
@@ -45,5 +45,8 @@ bool watcher_start_step(struct watcher *watcher, int64_t step, struct error *err
 
 /* Once it has seen the tensor. */
 bool watcher_takes(const struct watcher *watcher, const struct task *task, size_t slot);
+
+/* Whether steps began and the dtypes let nothing through, which only running can tell. */
+bool watcher_is_idle(const struct watcher *watcher);
 
 void watcher_close(struct watcher *watcher);
