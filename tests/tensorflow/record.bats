@@ -6,6 +6,7 @@ load ../helpers
 export TF_CPP_MIN_LOG_LEVEL=3 PYTHONDONTWRITEBYTECODE=1
 FIT=$BATS_TEST_DIRNAME/record/fit.py
 OWN_LOOP=$BATS_TEST_DIRNAME/record/own_loop.py
+WORKERS=$BATS_TEST_DIRNAME/record/workers.py
 PYTHONS=("$TF_PYTHON" "$TF_PYTHON_2_9")
 
 # records STATUS ARGUMENT...: into a new "dump".
@@ -242,4 +243,36 @@ with DebugDataReader("dump") as reader:
         answers 0 tfdump-cat --json --step 3 dump AddV2
         same "$(jq -cs 'last.values' stdout)" '[42]'
     done
+}
+
+@test "--all records every thread: older than the import, newer, or TensorFlow's own" {
+    for python in "${PYTHONS[@]}"; do
+        records 0 --all -- "$python" "$WORKERS" old_thread new_thread pipeline
+        answers 0 tfdump-find --op Log --fields op dump
+        prints Log Log Log
+        answers 0 tfdump-validate --strict dump
+    done
+}
+
+@test "--steps records another thread only during those steps" {
+    records 0 --steps 2 -- "$TF_PYTHON_2_9" "$WORKERS" steps_with_thread
+    answers 0 tfdump-find --fields op,step dump
+    prints 'Log|2'
+    records 0 --steps 1 -- "$TF_PYTHON_2_9" "$WORKERS" steps_with_thread
+    exits 1 tfdump-find dump
+}
+
+@test "ops that forked processes keep from the dump are trouble, which is said once" {
+    records 2 --all -- "$TF_PYTHON" "$WORKERS" healthy fork fork
+    same "$(grep -c 'the ops of a forked process cannot be recorded' stderr)" 1
+    records 2 --steps 2 -- "$TF_PYTHON_2_9" "$WORKERS" steps_with_fork
+    says 'the ops of a forked process cannot be recorded'
+}
+
+@test "a forked process that keeps no op from the dump is harmless" {
+    records 0 --all -- "$TF_PYTHON_2_9" "$WORKERS" healthy idle_fork healthy
+    answers 0 tfdump-ls --fields op dump
+    prints Sqrt Sqrt
+    records 0 --steps :2 -- "$TF_PYTHON_2_9" "$WORKERS" steps_with_fork
+    has_steps '0 1'
 }

@@ -37,13 +37,20 @@ def report(fact: Fact) -> None:
         pass
 
 
+def claim(name: str) -> bool:
+    """True only once, among all the command's processes."""
+    try:
+        os.mkdir(os.path.join(HOME, name))
+    except OSError:
+        return False
+    return True
+
+
 def claim_folder(settings: Settings) -> str:
     """DIR is the first process's. TensorFlow would give two the same file names."""
-    try:
-        os.mkdir(os.path.join(HOME, "claimed"))
-    except OSError:
-        return os.path.join(settings.folder, f"process-{os.getpid()}")
-    return settings.folder
+    if claim("folder"):
+        return settings.folder
+    return os.path.join(settings.folder, f"process-{os.getpid()}")
 
 
 def say(message: str) -> None:

@@ -22,6 +22,18 @@ def around(owner: object, name: str, wrapper: Callable[..., Any]) -> None:
     setattr(owner, name, method)
 
 
+def before(owner: object, name: str, action: Callable[[], None]) -> None:
+    original = getattr(owner, name)
+
+    @functools.wraps(original)
+    def function(*args: Any, **kwargs: Any) -> Any:
+        action()
+        return original(*args, **kwargs)
+
+    function.autograph_info__ = None  # type: ignore[attr-defined]
+    setattr(owner, name, function)
+
+
 def argument(call: functools.partial[Any], name: str) -> Any:
     """The first after the object, which has this name."""
     return call.args[1] if len(call.args) > 1 else call.keywords[name]

@@ -11,6 +11,7 @@ from types import FrameType
 from typing import Any, Callable
 
 import tensorflow as tf
+from tensorflow.python.client.session import BaseSession
 from tensorflow.python.ops import gen_dataset_ops
 
 from . import command, notes, patch, twins
@@ -21,6 +22,7 @@ from .training import Driver, Plan
 class Span(Plan):
     def __init__(self, settings: command.Settings) -> None:
         super().__init__(settings)
+        patch.before(BaseSession, "run", self.tap.notice_miss)  # its ops call no callback
         # With --all, the reader finds the turns of the program's own loop, with hindsight.
         self.loop: Loop | None = None
         if settings.plan == "all":
@@ -29,7 +31,7 @@ class Span(Plan):
             twins.use_while_recording(self.tap)
             self.loop = Loop(self.begin_own_step)
         patch.around(gen_dataset_ops, "serialize_iterator", self.save_iterator)
-        self.tap.attach()
+        self.tap.attach_everywhere()
         self.aim_at(0)  # what comes before the first step belongs to it
         atexit.register(self.finish)
         is_main = threading.current_thread() is threading.main_thread()
@@ -49,8 +51,8 @@ class Span(Plan):
         signal.raise_signal(number)
 
     def finish(self) -> None:
-        self.tap.turn(False)
-        if 0 < self.steps_begun <= self.settings.steps.start:
+        self.tap.turn_own(False)
+        if 0 < self.steps_begun <= self.settings.steps.start and not self.tap.follows_parent:
             command.say(f"the program's last step was {self.steps_begun - 1}")
             command.report("failed")
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import glob
+import mmap
 import os
 import re
 import tempfile
@@ -134,6 +135,13 @@ class Tap:
         self.substitute: Callable[[str, Any, Sequence[Any]], Sequence[Any]] | None = None
         self.lock = threading.RLock()
         self.thread = threading.local()
+        # A forked process goes by its parent's steps, which it sees here, until it counts its own.
+        self.shared_gate = mmap.mmap(-1, 1)
+        self.follows_parent = False
+        self.has_missed = False
+        os.register_at_fork(
+            before=self.begin_fork, after_in_parent=self.lock.release, after_in_child=self.be_child
+        )
 
     def attach(self) -> None:
         """To this thread, and ahead of any callback of the program, which may return nothing."""
@@ -141,6 +149,50 @@ class Tap:
         if self.take_op not in callbacks:
             op_callbacks.add_op_callback(self.take_op)
             callbacks.insert(0, callbacks.pop())
+
+    def attach_everywhere(self) -> None:
+        """Each thread has its own callbacks, and some threads are older than the import, or are
+        TensorFlow's. But every op begins by looking up its thread's data."""
+        name, take_op = "_thread_local_data", self.take_op
+
+        def get(owner: Any) -> Any:
+            data = vars(owner)[name]
+            if take_op not in data.op_callbacks:
+                data.op_callbacks.insert(0, take_op)
+            return data
+
+        def put(owner: Any, data: Any) -> None:
+            vars(owner)[name] = data
+
+        self.attach()
+        setattr(context.Context, name, property(get, put))
+
+    def begin_fork(self) -> None:
+        """A child that inherits buffered records would write them again."""
+        self.lock.acquire()
+        self.flush()
+
+    def be_child(self) -> None:
+        self.lock.release()
+        self.follows_parent = True
+        if self.dump:
+            with self.guarded():
+                self.dump.valve.turn(False)
+
+    def notice_miss(self) -> None:
+        """A fork cannot dump beside its parent, whose files the inherited debug ops name."""
+        if self.follows_parent:
+            is_missed = bool(self.shared_gate[0]) and (self.is_forked() or not self.is_open)
+        else:
+            is_missed = self.is_open and self.is_forked()
+        if is_missed and not (self.has_missed or self.is_paused()):
+            self.has_missed = True
+            command.report("failed")
+            if command.claim("fork"):
+                command.say(
+                    "the ops of a forked process cannot be recorded; "
+                    "start it with multiprocessing's 'spawn' method"
+                )
 
     @contextlib.contextmanager
     def guarded(self) -> Iterator[None]:
@@ -161,11 +213,15 @@ class Tap:
         finally:
             self.thread.is_paused = was_paused
 
-    def is_usable(self) -> bool:
+    def is_paused(self) -> bool:
         """What is traced for a SavedModel must not take debug ops into it."""
-        is_forked = self.dump and self.dump.process != os.getpid()
-        is_paused = getattr(self.thread, "is_paused", False) or save_context.in_save_context()
-        return not (self.is_broken or is_forked or is_paused)
+        return bool(getattr(self.thread, "is_paused", False) or save_context.in_save_context())
+
+    def is_forked(self) -> bool:
+        return self.dump is not None and self.dump.process != os.getpid()
+
+    def is_usable(self) -> bool:
+        return not (self.is_broken or self.is_forked() or self.is_paused())
 
     def is_recording(self) -> bool:
         return self.is_open and self.is_usable()
@@ -180,24 +236,32 @@ class Tap:
             return self.dump
 
     def turn(self, is_open: bool) -> None:
-        if is_open == self.is_open:
-            return
-        self.flush()
-        self.is_open = is_open
-        if self.dump and self.dump.process == os.getpid():
-            command.report("recorded")
-            with self.guarded():
-                self.dump.valve.turn(is_open)
-                self.dump.check_room()
+        if self.follows_parent:
+            self.shared_gate, self.follows_parent = mmap.mmap(-1, 1), False
+        self.shared_gate[0] = is_open
+        self.turn_own(is_open)
+
+    def turn_own(self, is_open: bool) -> None:
+        """Unseen by forked processes, which may outlive this one."""
+        with self.lock:
+            if is_open == self.is_open:
+                return
+            self.flush()
+            self.is_open = is_open
+            if self.dump and not self.is_forked():
+                command.report("recorded")
+                with self.guarded():
+                    self.dump.valve.turn(is_open)
+                    self.dump.check_room()
 
     def flush(self) -> None:
-        if self.dump and self.dump.process == os.getpid():
-            with self.guarded():
+        if self.dump and not self.is_forked():
+            with self.guarded(), self.lock:
                 self.dump.flush()
 
     def mark(self, moment: Moment, time_us: int, loss_scale: float | None = None) -> None:
         if self.is_recording():
-            with self.guarded():
+            with self.guarded(), self.lock:
                 self.started().notes.add_step(moment, time_us, loss_scale)
 
     def wants(self, graph: Any) -> bool:
@@ -223,9 +287,13 @@ class Tap:
         graph: Any = None,
     ) -> list[Any]:
         """It is given a tuple, but the wrapper of an op such as ParseExample needs a list."""
+        self.notice_miss()
         if graph is None and not self.is_open:
             return list(outputs)
-        with self.guarded():
+        # Threads take turns, so that an op follows the note of its own layer. But the values of an
+        # asynchronous op may have to wait for the ops of another thread.
+        may_wait = graph is None and context.is_async()
+        with self.guarded(), contextlib.nullcontext() if may_wait else self.lock:
             own = outputs
             if self.substitute and graph is not None:
                 outputs = self.substitute(op_type, graph, own)
