@@ -126,6 +126,9 @@ static int conclude(const struct hook *hook, const char *program, int status) {
         trouble("%s: %s", program,
                 has_worked ? "the recorder missed some of the run, as said above"
                            : "nothing was recorded, as said above");
+    else if (hook_has_debts(hook))
+        trouble("%s: a process ended abruptly or still runs, and %s", program,
+                catches() ? "its last steps are unchecked" : "its dump may lack the last records");
     else if (!has_worked)
         explain_nothing(hook, program);
     else if (catches())

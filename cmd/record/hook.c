@@ -14,6 +14,7 @@
 /* Frames below a folder of this name are a library's to any reader, and never the user's source. */
 #define LIBRARY "site-packages"
 #define PACKAGE "tfdump_record"
+#define DEBTS "debts"
 
 /* clang-format off */
 #define MODULES(X)                                                                            \
@@ -49,9 +50,9 @@ static bool unpack(const char *path, const char *settings, struct error *error) 
     const int home = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (home < 0)
         return file_fail(error);
-    bool ok =
-        (mkdirat(home, LIBRARY, 0700) == 0 && mkdirat(home, LIBRARY "/" PACKAGE, 0700) == 0) ||
-        file_fail(error);
+    bool ok = (mkdirat(home, DEBTS, 0700) == 0 && mkdirat(home, LIBRARY, 0700) == 0 &&
+               mkdirat(home, LIBRARY "/" PACKAGE, 0700) == 0) ||
+              file_fail(error);
     for (size_t i = 0; ok && i < COUNT_OF(sources); i++)
         ok = write_text(home, sources[i].path, sources[i].text, error);
     ok = ok && write_text(home, "settings", settings, error);
@@ -101,6 +102,14 @@ bool hook_reported(const struct hook *hook, const char *fact) {
     char path[2 * PATH_MAX];
     snprintf(path, sizeof path, "%s/%s", hook->home, fact);
     return access(path, F_OK) == 0;
+}
+
+bool hook_has_debts(const struct hook *hook) {
+    char path[2 * PATH_MAX];
+    struct error error;
+    bool is_empty;
+    snprintf(path, sizeof path, "%s/" DEBTS, hook->home);
+    return !folder_is_empty(path, &is_empty, &error) || !is_empty;
 }
 
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place) {

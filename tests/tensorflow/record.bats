@@ -276,3 +276,15 @@ with DebugDataReader("dump") as reader:
     records 0 --steps :2 -- "$TF_PYTHON_2_9" "$WORKERS" steps_with_fork
     has_steps '0 1'
 }
+
+@test "--all loses nothing of a worker that ends by os._exit, or with its pool" {
+    records 0 --all -- "$TF_PYTHON" "$WORKERS" tensorflow fork fork terminated_pool
+    answers 0 tfdump-find --fields op dump
+    prints Log Log Log
+    answers 0 tfdump-validate --strict dump
+}
+
+@test "a worker that is killed while it records is trouble" {
+    records 2 --all -- "$TF_PYTHON_2_9" "$WORKERS" killed_fork
+    says 'its dump may lack the last records'
+}

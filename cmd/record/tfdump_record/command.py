@@ -37,6 +37,26 @@ def report(fact: Fact) -> None:
         pass
 
 
+class Debt:
+    """Work that a process must do before it ends. It is a file, so that the command learns of it
+    even if the process is killed."""
+
+    def __init__(self) -> None:
+        self.paths: dict[int, str] = {}  # by process, since a fork copies this
+
+    def incur(self) -> None:
+        if os.getpid() not in self.paths:
+            path = os.path.join(HOME, "debts", os.urandom(8).hex())  # an exec keeps the PID
+            with contextlib.suppress(OSError), open(path, "w"):
+                self.paths[os.getpid()] = path
+
+    def clear(self) -> None:
+        if os.getpid() in self.paths:
+            with contextlib.suppress(OSError):
+                os.remove(self.paths[os.getpid()])
+            del self.paths[os.getpid()]
+
+
 def claim(name: str) -> bool:
     """True only once, among all the command's processes."""
     try:

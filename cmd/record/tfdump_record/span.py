@@ -5,6 +5,7 @@ from __future__ import annotations
 import atexit
 import contextlib
 import functools
+import os
 import signal
 import threading
 from types import FrameType
@@ -34,6 +35,7 @@ class Span(Plan):
         self.tap.attach_everywhere()
         self.aim_at(0)  # what comes before the first step belongs to it
         atexit.register(self.finish)
+        patch.before(os, "_exit", self.finish)  # as every forked worker of multiprocessing ends
         is_main = threading.current_thread() is threading.main_thread()
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             if is_main and signal.getsignal(number) == signal.SIG_DFL:
@@ -47,6 +49,7 @@ class Span(Plan):
 
     def die(self, number: int, frame: FrameType | None) -> None:
         self.tap.flush()
+        self.tap.turn_own(False)
         signal.signal(number, signal.SIG_DFL)
         signal.raise_signal(number)
 

@@ -139,6 +139,7 @@ class Tap:
         self.shared_gate = mmap.mmap(-1, 1)
         self.follows_parent = False
         self.has_missed = False
+        self.unflushed = command.Debt()
         os.register_at_fork(
             before=self.begin_fork, after_in_parent=self.lock.release, after_in_child=self.be_child
         )
@@ -232,6 +233,7 @@ class Tap:
                 self.dump = Dump(self.settings)
                 self.dump.valve.turn(self.is_open)
                 if self.is_open:
+                    self.unflushed.incur()
                     command.report("recorded")
             return self.dump
 
@@ -247,9 +249,12 @@ class Tap:
             if is_open == self.is_open:
                 return
             self.flush()
+            self.unflushed.clear()  # first, since a signal's handler passes over a closed gate
             self.is_open = is_open
             if self.dump and not self.is_forked():
                 command.report("recorded")
+                if is_open:
+                    self.unflushed.incur()
                 with self.guarded():
                     self.dump.valve.turn(is_open)
                     self.dump.check_room()

@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import signal
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -47,6 +48,19 @@ def pipeline():
 
 def fork():
     run(FORK.Process(target=spoil))
+
+
+def killed_fork():
+    def work():
+        spoil()
+        os.kill(os.getpid(), signal.SIGKILL)
+
+    run(FORK.Process(target=work))
+
+
+def terminated_pool():
+    with FORK.Pool(1) as pool:
+        pool.apply(spoil_quietly)
 
 
 def idle_fork():
