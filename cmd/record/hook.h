@@ -23,7 +23,7 @@ bool hook_install(struct hook *hook, const struct hook_settings *settings, struc
 /* Whether any process has reported one of the facts that command.py lists. */
 bool hook_reported(const struct hook *hook, const char *fact);
 
-/* Whether some process has left work undone, such as a dump to flush. */
+/* Whether some process has left work undone: a dump to flush or steps to check. */
 bool hook_has_debts(const struct hook *hook);
 
 /* Also after hook_install has failed. */

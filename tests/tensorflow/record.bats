@@ -6,6 +6,7 @@ load ../helpers
 export TF_CPP_MIN_LOG_LEVEL=3 PYTHONDONTWRITEBYTECODE=1
 FIT=$BATS_TEST_DIRNAME/record/fit.py
 OWN_LOOP=$BATS_TEST_DIRNAME/record/own_loop.py
+LEFT_EARLY=$BATS_TEST_DIRNAME/record/left_early.py
 WORKERS=$BATS_TEST_DIRNAME/record/workers.py
 PYTHONS=("$TF_PYTHON" "$TF_PYTHON_2_9")
 
@@ -118,6 +119,27 @@ with DebugDataReader("dump") as reader:
         prints
         has_steps 1
     done
+}
+
+@test "--check-every tests the last steps of a fit that is left by an exception" {
+    for python in "${PYTHONS[@]}"; do
+        for how in callback step; do
+            records 1 --check-every 100 -- "$python" "$LEFT_EARLY" "$how" 1
+            prints
+            answers 0 tfdump-why --fields verdict,op,step dump
+            prints 'origin|Log|1'
+        done
+    done
+    records 0 --check-every 100 -- "$TF_PYTHON_2_9" "$LEFT_EARLY" step 7
+    prints 'done'
+}
+
+@test "steps that cannot be checked or replayed are never called healthy" {
+    records 2 --check-every 100 -- "$TF_PYTHON_2_9" "$LEFT_EARLY" exit 1
+    says 'its last steps are unchecked'
+    records 2 --check-every 100 -- "$TF_PYTHON_2_9" "$LEFT_EARLY" step 2
+    prints 'done'
+    says 'step 2 (epoch 0, batch 2) cannot be replayed: an exception cut it short'
 }
 
 @test "a replay that comes out healthy keeps the batch and the state" {

@@ -74,6 +74,7 @@ class Catcher(Plan):
         self.updates = Updates()
         self.lock = threading.RLock()  # models in several threads take turns
         self.stretch: Stretch | None = None
+        self.unchecked = command.Debt()
         self.refused: set[str] = set()  # models, by name
         self.is_watching = True
         self.has_watched = False
@@ -156,6 +157,8 @@ class Catcher(Plan):
             can_wait = moment.epoch is not None and not driver.step.is_eager()
             if loss or not can_wait or len(self.stretch.turns) >= self.settings.check_every:
                 self.check(loss)
+            else:
+                self.unchecked.incur()
 
         self.watch(before)
         self.steps_begun += 1
@@ -163,7 +166,7 @@ class Catcher(Plan):
             with self.registry.adding_to(self.stretch.before if self.stretch else []):
                 logs, draws = runner(batch, [])
         except BaseException:
-            self.stretch = None
+            self.watch(lambda: self.check_cut_short(moment))
             raise
         self.watch(after)
         return logs
@@ -173,13 +176,33 @@ class Catcher(Plan):
             if self.stretch and self.stretch.turns:
                 self.watch(lambda: self.check(None))
 
+    def check_cut_short(self, moment: notes.Moment) -> None:
+        """A step that raised may have written variables, but left no draws to replay it with."""
+        stretch = self.stretch
+        assert stretch
+        state = self.state(stretch.driver, stretch.runner)
+        self.unchecked.incur()
+        fault = Fault(None, state.spoiled_since(stretch.before))
+        if fault and stretch.turns and Replay(self, stretch, state).goes_wrong():
+            self.check(None)
+            return
+        self.stretch = None
+        if fault:
+            self.is_watching = False
+            cause = f"an exception cut it short, and {fault} is non-finite"
+            command.step_aside(f"{moment} cannot be replayed", cause)
+        self.unchecked.clear()
+
     def check(self, loss: str | None) -> None:
-        stretch, self.stretch = self.stretch, None
+        stretch = self.stretch
         assert stretch
         state = self.state(stretch.driver, stretch.runner)
         fault = Fault(loss, state.spoiled_since(stretch.before))
+        self.stretch = None
         if not fault:
+            self.unchecked.clear()
             return
+        self.unchecked.incur()  # in case the replay is interrupted
         self.is_watching = False
         first, last = stretch.turns[0].moment, stretch.turns[-1].moment
         which = str(last) if first == last else f"one of steps {first.step} to {last.step}"
@@ -193,6 +216,7 @@ class Catcher(Plan):
         else:
             self.has_caught = True
             command.report("caught")
+        self.unchecked.clear()
 
 
 class Replay:
@@ -223,6 +247,16 @@ class Replay:
             if bad_loss(logs) or self.state.spoiled_since(before):
                 return turn, before
         return None
+
+    def goes_wrong(self) -> bool:
+        """A trial, which leaves the state as it is."""
+        after = self.state.save()
+        self.tap.attach()
+        try:
+            restore(self.stretch.before)
+            return self.find_bad_turn() is not None
+        finally:
+            restore(after)
 
     def record(self, turn: Turn, before: Snapshot) -> Fault:
         loss_scale = self.step.loss_scale()

@@ -52,7 +52,7 @@ class Plan(abc.ABC):
 
     @abc.abstractmethod
     def settle(self) -> None:
-        """The weights are about to be saved, or shown to the callbacks of an epoch."""
+        """The weights are about to be saved, or seen by an epoch's callbacks or fit's caller."""
 
 
 def to_tensor(part: Any) -> Any:
@@ -151,6 +151,7 @@ class Keras:
     def hook_into(self, module: ModuleType) -> None:
         wrappers: dict[str, Callable[..., Any]] = {
             "make_train_function": self.make_train_function,
+            "fit": self.fit,
             "save": self.save,
             "save_weights": self.save,
             "on_epoch_begin": self.begin_epoch,
@@ -170,6 +171,14 @@ class Keras:
             with command.attempt("follow this model"), self.plan.tap.paused():
                 model.train_function = Driver(self.plan, model)
         return None if result is None else model.train_function
+
+    def fit(self, model: Any, proceed: Callable[[], Any]) -> Any:
+        """An exception skips the end of the epoch, and the program may catch it."""
+        try:
+            return proceed()
+        finally:
+            self.plan.epoch = None
+            self.plan.settle()
 
     def save(self, saver: Any, proceed: Callable[[], Any]) -> Any:
         if tf.executing_eagerly():
