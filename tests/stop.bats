@@ -175,7 +175,7 @@ dumped_steps() {
     into_full() { endless full >/dev/full; }
     into_head() { endless unread | head -n 1; }
     refuses 'standard output: No space left' into_full
-    exits 141 into_head
+    answers 141 into_head
     for dump in full unread; do
         selects loss:0@0 --node loss "$dump"
         answers 0 tfdump-validate --strict "$dump"

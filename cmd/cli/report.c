@@ -131,6 +131,8 @@ bool had_trouble(void) {
 }
 
 void check_output(void) {
+    if (has_output_failed() && state.output_failure == EPIPE)
+        exit(STATUS_TROUBLE); /* as quietly as by SIGPIPE, which a command has put off */
     if (has_output_failed())
         die("standard output: %s", strerror(state.output_failure));
 }
