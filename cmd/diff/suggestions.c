@@ -31,7 +31,11 @@ static void print_coverage(const struct coverage *coverage, const char *path) {
 bool print_suggestions(struct diff *diff, struct table *table) {
     struct suggestions suggestions = {0};
     struct error error;
-    require(diff_suggest(diff, &suggestions, &error), &error);
+    if (!diff_suggest(diff, &suggestions, &error)) {
+        trouble("%s", error.text);
+        suggestions_release(&suggestions);
+        return false;
+    }
     const size_t count = suggestions.list.count;
     size_t by_place = 0;
     for (size_t i = 0; i < count; i++) {

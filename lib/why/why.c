@@ -149,8 +149,8 @@ static bool drop_gradients_of_faults(struct why_answer *answer, struct error *er
     return ok;
 }
 
-bool why_ask(struct dump *dump, const struct why_question *question, struct why_answer *answer,
-             struct error *error) {
+static bool ask(struct dump *dump, const struct why_question *question, struct why_answer *answer,
+                struct error *error) {
     struct asking asking = {.dump = dump, .question = question, .answer = answer, .error = error};
     if (!read_history(&asking))
         return false;
@@ -169,6 +169,22 @@ bool why_ask(struct dump *dump, const struct why_question *question, struct why_
     return !answer->has_fault || !first->is_overflow ||
            find_growth(first->flow, &first->flow->vertices.items[first->vertex], &first->growth,
                        error);
+}
+
+/* A pack's index can vouch for values that are lost. Without it, the scan meets that in its place.
+ */
+bool why_ask(struct dump *dump, const struct why_question *question, struct why_answer *answer,
+             struct error *error) {
+    if (ask(dump, question, answer, error))
+        return true;
+    if (error->fault == FAULT_FATAL || !dump->store->pack || dump->distrusts_index)
+        return false;
+    why_release(answer);
+    *answer = (struct why_answer){0};
+    if (question->targets)
+        targets_reset(question->targets);
+    dump->distrusts_index = true;
+    return ask(dump, question, answer, error);
 }
 
 void why_release(struct why_answer *answer) {
