@@ -47,9 +47,9 @@ static bool code_number(struct codec *codec, uint64_t *number) {
            (!codec->output || code_bytes(codec, bytes, wire_put_varint(bytes, *number)));
 }
 
-/* A number that may be -1. */
+/* A number that may be -1. The largest, which only a false record has, is written as that. */
 static bool code_count(struct codec *codec, int64_t *count) {
-    uint64_t number = (uint64_t)*count + 1;
+    uint64_t number = *count == INT64_MAX ? 0 : (uint64_t)*count + 1;
     const bool ok = code_number(codec, &number);
     *count = (int64_t)(number - 1);
     return ok;
