@@ -198,6 +198,9 @@ load serving
         same "$(grep ^error stdout)" $'error\tincomplete'
         exits 2 tfdump-diff "$dump" "$dump"
     done
+    copy dump unmarked
+    find unmarked -name _tfdbg_incomplete -delete
+    refuses 'dump: cannot tell' tfdump-diff --common unmarked dump
     refuses 'cannot tell' tfdump-find --follow --idle 0 dump
 }
 

@@ -372,10 +372,12 @@ bool print_diff_summary(const struct diff *diff) {
              totals->on_counts);
     if (diff->options->map.lines.count && totals_compared(totals))
         print_unmapped_results(diff);
-    const struct listing *a = &diff->listings[SIDE_A];
+    const struct listing *a = &diff->listings[SIDE_A], *b = &diff->listings[SIDE_B];
     struct error why;
     if (!differs && !verdict_is_sure(&a->verdict, a->dump, false, &why))
         trouble("%s: %s", a->dump->path, why.text);
+    else if (!differs && !verdict_is_sure(&(struct verdict){0}, b->dump, false, &why))
+        trouble("%s: %s", b->dump->path, why.text);
     else if (totals->untold && (!differs || !totals_compared(totals)))
         explain_untold(diff);
     else if (!totals_compared(totals))
