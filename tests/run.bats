@@ -132,6 +132,15 @@ with_asset() {
     refuses "its attribute 'SrcT' is int32" tfdump-run g.pbtxt --feed other:1=16777217 --fetch cast
 }
 
+@test "a shape, a position or a truth is fed as what it is, and not as its op's operand" {
+    local float
+    float=$(attr T 'type: DT_FLOAT')
+    { placeholder x DT_FLOAT && node shape Shape x "$float" && node most ArgMax x x "$float" &&
+        node less Less x x "$float"; } >g.pbtxt
+    answers 0 tfdump-run g.pbtxt --feed={shape,most,less}=1 --fetch={shape,most,less}
+    prints '0|shape|int32|[]|1' '0|most|int64|[]|1' '0|less|bool|[]|true'
+}
+
 @test "an integer in JSON is never clamped to 64 bits, nor rounded for an integer tensor" {
     { placeholder f DT_DOUBLE && placeholder i DT_INT64 && placeholder u DT_UINT64; } >g.pbtxt
     answers 0 tfdump-run g.pbtxt --fetch f --fields values \

@@ -16,8 +16,7 @@ const struct node *find_tensor(const struct graph *graph, const char *name, stru
     for (size_t i = 0; i < graph->nodes.count; i++)
         nearest_offer(&nearest, graph->nodes.items[i]->name);
     error_set(error, FAULT_FATAL, "no node is named '%.*s'", (int)MIN(size, 1000), name);
-    for (size_t i = 0; i < NEAREST_COUNT && nearest.best[i].name; i++)
-        error_append(error, "%s%s", i ? ", " : "; the nearest are ", nearest.best[i].name);
+    nearest_explain(&nearest, error);
     return NULL;
 }
 
@@ -30,29 +29,31 @@ static const struct dtype *dtype_in(const Pb__NodeDef *node, const char *key, in
                : NULL;
 }
 
-/* Indices and counts, beside values of type T. An attribute that has its default may be absent. */
+/* Indices, counts and truths, whatever T is. An attribute that has its default may be absent. */
 static const struct dtype *index_dtype(const Pb__NodeDef *node, int32_t slot) {
-    static const struct {
-        const char *op;
+    const struct {
+        const char *const *ops;
         int32_t first_slot;
         enum dtype_number usual;
         const char *key;
     } outputs[] = {
-        {"ListDiff", 1, DT_INT32, "out_idx"},
-        {"Lu", 1, DT_INT32, "output_idx_type"},
-        {"MaxPoolWithArgmax", 1, DT_INT64, "Targmax"},
-        {"Merge", 1, DT_INT32, NULL},
-        {"RefMerge", 1, DT_INT32, NULL},
-        {"TopK", 1, DT_INT32, NULL},
-        {"TopKV2", 1, DT_INT32, "index_type"},
-        {"Unique", 1, DT_INT32, "out_idx"},
-        {"UniqueV2", 1, DT_INT32, "out_idx"},
-        {"UniqueWithCounts", 1, DT_INT32, "out_idx"},
-        {"UniqueWithCountsV2", 1, DT_INT32, "out_idx"},
-        {"Where", 0, DT_INT64, NULL},
+#define OPS(...) ((const char *const[]){__VA_ARGS__, NULL})
+        {OPS("ListDiff", "Unique", "UniqueV2", "UniqueWithCounts", "UniqueWithCountsV2"), 1,
+         DT_INT32, "out_idx"},
+        {OPS("Lu"), 1, DT_INT32, "output_idx_type"},
+        {OPS("MaxPoolWithArgmax"), 1, DT_INT64, "Targmax"},
+        {OPS("Merge", "RefMerge"), 1, DT_INT32, NULL},
+        {OPS("TopK", "TopKV2"), 1, DT_INT32, "index_type"},
+        {OPS("Where"), 0, DT_INT64, NULL},
+        {OPS("Rank", "Shape", "ShapeN", "Size"), 0, DT_INT32, "out_type"},
+        {OPS("ArgMax", "ArgMin"), 0, DT_INT64, "output_type"},
+        {OPS("ApproximateEqual", "Equal", "Greater", "GreaterEqual", "InTopK", "InTopKV2",
+             "IsFinite", "IsInf", "IsNan", "Less", "LessEqual", "NotEqual"),
+         0, DT_BOOL, NULL},
+#undef OPS
     };
     for (size_t i = 0; i < COUNT_OF(outputs); i++) {
-        if (slot < outputs[i].first_slot || !text_is(node->op, outputs[i].op))
+        if (slot < outputs[i].first_slot || !is_one_of(node->op, outputs[i].ops))
             continue;
         const struct dtype *dtype = outputs[i].key ? dtype_in(node, outputs[i].key, slot) : NULL;
         return dtype ? dtype : dtype_from_number(outputs[i].usual);
