@@ -91,7 +91,9 @@ static size_t translate_set(struct draft *draft, struct chars source) {
         if (*next == '\\') {
             at += translate_escape(draft, next, true);
         } else {
-            draft_repeat(draft, '\\', follows_class && *next == '-');
+            /* PCRE2 takes a set that starts and ends with one of these for POSIX's syntax. */
+            draft_repeat(draft, '\\',
+                         (follows_class && *next == '-') || (*next && strchr(".:=", *next)));
             draft_add(draft, (struct chars){next, size});
             draft_text(draft, is_named && next[2] == '^' ? BEYOND_ASCII : "");
             at += size;

@@ -33,14 +33,14 @@ static struct ndarray *sample(struct op_call *call, const struct sparse *sparse,
                        sparse->indices.count);
 }
 
-/* As in TensorFlow, no dense divisor may be 0, even if it is a float or meets no entry. */
+/* As in TensorFlow, no divisor of an entry may be 0, even if it is a float. */
 bool sparse_with_dense(struct op_call *call) {
     const enum update update = (enum update)call->op->form;
     struct sparse sparse;
     if (!sparse_take(call, 0, 1, &sparse))
         return false;
     struct ndarray *others = sample(call, &sparse, call->inputs[3]);
-    if (!others || (update == UPDATE_DIV && !indexing_check_divisors(call, call->inputs[3])))
+    if (!others || (update == UPDATE_DIV && !indexing_check_divisors(call, others)))
         return false;
     struct ndarray *result = call_writable(call, sparse.values);
     if (result)

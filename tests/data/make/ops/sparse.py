@@ -187,6 +187,14 @@ with Cases(__file__) as cases:
         lambda: call("SparseDenseCwiseDiv", sparse(SORTED, normal(6)), [1.0, 0.0]),
         refusal="divided by zero",
     )
+    cases.add(
+        "SparseDenseCwiseDiv with a zero that meets no entry",
+        lambda: call(
+            "SparseDenseCwiseDiv",
+            tf.SparseTensor([[0, 0], [0, 1]], [1.0, 3.0], [2, 2]),
+            [[2.0], [0.0]],
+        ),
+    )
     for threshold in (0.0, 2.0):
         cases.add(
             f"SparseAdd above {threshold}",
