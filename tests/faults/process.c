@@ -107,10 +107,10 @@ static void stop_failing_memory(void) {
 /* A command that exits part way still holds what its stack points to. */
 WRAP(void, exit, int status) {
     __builtin_unwind_init(); /* puts the registers there */
-    const void *volatile top = NULL;
+    const void *top = NULL;
     stop_failing_memory();
     if (stack_bottom)
-        log_leaks((const void *)(uintptr_t)&top, stack_bottom);
+        log_leaks(&top, stack_bottom);
     real_exit(status);
 }
 
