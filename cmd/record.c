@@ -117,6 +117,8 @@ static int conclude(const struct hook *hook, const char *program, int status) {
         return finish(false);
     }
     const bool has_worked = hook_reported(hook, catches() ? "watched" : "recorded");
+    struct error error;
+    bool is_settled;
     if (WIFSIGNALED(status))
         trouble("%s: ended by signal %d (%s)", program, WTERMSIG(status),
                 strsignal(WTERMSIG(status)));
@@ -126,7 +128,9 @@ static int conclude(const struct hook *hook, const char *program, int status) {
         trouble("%s: %s", program,
                 has_worked ? "the recorder missed some of the run, as said above"
                            : "nothing was recorded, as said above");
-    else if (hook_has_debts(hook))
+    else if (!hook_is_settled(hook, &is_settled, &error))
+        trouble("%s: %s", hook->home, error.text);
+    else if (!is_settled)
         trouble("%s: a process ended abruptly or still runs, and %s", program,
                 catches() ? "its last steps are unchecked" : "its dump may lack the last records");
     else if (!has_worked)

@@ -104,12 +104,10 @@ bool hook_reported(const struct hook *hook, const char *fact) {
     return access(path, F_OK) == 0;
 }
 
-bool hook_has_debts(const struct hook *hook) {
+bool hook_is_settled(const struct hook *hook, bool *is_settled, struct error *error) {
     char path[2 * PATH_MAX];
-    struct error error;
-    bool is_empty;
     snprintf(path, sizeof path, "%s/" DEBTS, hook->home);
-    return !folder_is_empty(path, &is_empty, &error) || !is_empty;
+    return folder_is_empty(path, is_settled, error);
 }
 
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place) {

@@ -23,8 +23,8 @@ bool hook_install(struct hook *hook, const struct hook_settings *settings, struc
 /* Whether any process has reported one of the facts that command.py lists. */
 bool hook_reported(const struct hook *hook, const char *fact);
 
-/* Whether some process has left work undone: a dump to flush or steps to check. */
-bool hook_has_debts(const struct hook *hook);
+/* Whether no process has left work undone: a dump to flush or steps to check. */
+bool hook_is_settled(const struct hook *hook, bool *is_settled, struct error *error);
 
 /* Also after hook_install has failed. */
 void hook_remove(const struct hook *hook);
