@@ -70,6 +70,8 @@ def is_whole(call: Call, path: str, outcome: Outcome, clean: Outcome) -> bool:
     content = outcome.files[path]
     if content == OLD_BYTES or content in clean.files.values():
         return True
+    if path.endswith("/_tfdbg_incomplete"):  # the server's mark of the loss
+        return True
     if "/.tfdump-" in path:  # a temporary name
         return has_libarchive_exited(outcome)
     if path.endswith("/index.jsonl"):  # it lists what was exported in spite of the failure

@@ -75,7 +75,7 @@ class Server:
             )
         return options
 
-    def roots(self) -> list[dict[str, np.ndarray]]:
+    def roots(self, findings: str = "") -> list[dict[str, np.ndarray]]:
         """Each run's tensors by their keys, as TensorFlow reads them."""
         dumps = [
             debug_data.DebugDumpDir(str(root), validate=True)
@@ -84,7 +84,9 @@ class Server:
         assert all(
             dump.loaded_partition_graphs() and dump.core_metadata.output_names for dump in dumps
         )
-        subprocess.run(["tfdump-validate", "--strict", self.folder], check=True)
+        command = ["tfdump-validate", "--strict", "--fields", "kind", self.folder]
+        result = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
+        assert (result.returncode, result.stdout.strip()) == (int(bool(findings)), findings)
         roots = [
             {datum.watch_key: datum.get_tensor() for datum in dump.dumped_tensor_data}
             for dump in dumps
@@ -268,7 +270,7 @@ def full() -> None:
             session.run(wide, options=server.watching([wide], IDENTITY))
         server.url += "/again"
         session.run(small, options=server.watching([small], IDENTITY))
-    assert [list(root) for root in server.roots()] == [[], [key(small)]]
+    assert [list(root) for root in server.roots("incomplete")] == [[], [key(small)]]
 
 
 def restarted() -> None:

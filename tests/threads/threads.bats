@@ -70,7 +70,7 @@ alike() {
 @test "a scan of archives, arrays and checkpoints, whose values are staged" {
     tfdump-cat --export arrays --step 0:9 v1
     (cd arrays && zip -q1 ../arrays.npz ./*.npy)
-    tar -cf - v1/ | zstd -q1 >plain.tar.zst
+    tar -C v1 -cf - . | zstd -q1 >plain.tar.zst
     mkdir checkpoints
     for number in {1..100}; do copy "$ROOT/tests/data/sources/sharded" "checkpoints/$number"; done
     for dump in arrays arrays.npz plain.tar.zst checkpoints; do
