@@ -4,7 +4,8 @@
 
 load helpers
 
-# workers DUMP...: one each. What stands in for ssh has no tfdump on its PATH.
+# workers DUMP...: one each. What stands in for ssh has no tfdump on its PATH, and sets
+# SHELL as sshd does.
 workers() {
     local number=0 dump
     for dump; do
@@ -16,10 +17,11 @@ workers() {
 cd "$(dirname "$0")/$1" || exit 255
 shift
 test "$1" != -- || shift
-PATH=/usr/bin:/bin exec sh -c "$*"
+PATH=/usr/bin:/bin SHELL=/bin/sh exec sh -c "$*"
 END
     chmod +x ssh
     export PARALLEL_SSH=$PWD/ssh PARALLEL_HOME=$PWD
+    export PARALLEL_LSCPU='CPU(s): 3' # in a root with no /sys, lscpu itself complains
     sed -n '/^\.Ss Dumps on many/,/^\.Ed/p' "$ROOT/man/tfdump.1" |
         sed -e '1,/^\.Bd/d' -e '$d' -e "s/\\\\(aq/'/g" -e 's/\\e/\\/g' >example
 }
