@@ -47,10 +47,10 @@ repeat() {
 # caps: the words that go before a command. Threads take address space, so it sees one processor.
 # The sanitizer takes terabytes of it, and has larger frames.
 caps() {
-    local processor
+    local processor bytes=$((${TFDUMP_CAP_FACTOR:-1} * memory << 20))
     processor=$(awk -F '[-,\t]' '/^Cpus_allowed_list/ { print $2 }' /proc/self/status)
     echo taskset -c "$processor" prlimit --cpu="$seconds"
-    grep -q __asan_init "$BUILD/bin/tfdump" || echo --as=$((memory << 20)) --stack=$((1 << 20))
+    grep -q __asan_init "$BUILD/bin/tfdump" || echo --as="$bytes" --stack=$((1 << 20))
 }
 
 for name in cat diff find graph ls pack prof run unpack validate why; do

@@ -31,14 +31,16 @@ test-arm64: test-arm64-unit test-arm64-commands
 test-arm64-unit: arm64-emulated
 	$(ARM64)/emulated/tests/unit
 
-# A test with the tag "native" needs what qemu does not give.
+# A test with the tag "native" needs what qemu does not give. The caps on address space are
+# doubled: qemu takes 160 MiB itself, and reserves a growing block's new place beside the old.
 test-arm64-commands: arm64-emulated
-	TFDUMP_BUILD=$(abspath $(ARM64)/emulated) \
+	TFDUMP_BUILD=$(abspath $(ARM64)/emulated) TFDUMP_CAP_FACTOR=2 \
 	    bats --filter-tags '!release,!native' $(BATS_FLAGS) $(ARM64_TESTS)
 
 # For the inner make. In place of each program, a script that runs it under qemu. The program
 # is hidden beside it, since tfdump looks for the commands beside itself.
-emulated: $(patsubst $(BUILD)/%,$(BUILD)/emulated/%,$(PROGRAMS) $(BUILD)/tests/unit $(BUILD)/tests/replay)
+emulated: $(patsubst $(BUILD)/%,$(BUILD)/emulated/%,$(PROGRAMS) \
+    $(addprefix $(BUILD)/tests/,unit replay fuzz-input))
 
 $(BUILD)/emulated/%: $(BUILD)/%
 	@mkdir -p $(@D)
