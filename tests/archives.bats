@@ -192,3 +192,14 @@ spoilable() {
     refuses 'File too large' bash -c 'ulimit -f 100; exec tfdump-unpack p.tar.zst out'
     same "$(diff -r v2/large/ out | grep -v '^Only in v2')" ''
 }
+
+@test "the folder above a run is no top folder unless every file is in it" {
+    mkdir -p cpu gpu
+    copy v2/healthy cpu/run_1
+    copy v2/demo gpu/run_1
+    tar -cf both.tar cpu/run_1 gpu/run_1
+    answers 0 tfdump-pack --verify both.tar p.tar.zst
+    answers 0 tfdump-unpack p.tar.zst out
+    same_files cpu out/cpu
+    same_files gpu out/gpu
+}

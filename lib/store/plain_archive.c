@@ -183,10 +183,13 @@ static size_t measure_top(const struct lister *lister) {
     const char *top = lister->top ? lister->top : first_path(archive);
     if (!*top || lister->walk.is_pack)
         return 0;
-    const size_t size = lister->top ? strlen(top) : strcspn(top, "/");
+    size_t size = lister->top ? strlen(top) : strcspn(top, "/");
     const char *slash = memrchr(top, '/', size), *name = slash ? slash + 1 : top;
-    if (starts_with(name, "_tfdbg_") || starts_with(name, "run_"))
-        return (size_t)(name - top);
+    if (starts_with(name, "_tfdbg_") || starts_with(name, "run_")) {
+        if (!slash)
+            return 0;
+        size = (size_t)(slash - top);
+    }
     for (size_t i = 0; i < archive->files.count; i++) {
         const char *path = archive->files.items[i]->path;
         if ((strncmp(path, top, size) != 0 || path[size] != '/') && !is_litter_path(path))
