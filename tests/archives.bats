@@ -203,3 +203,18 @@ spoilable() {
     same_files cpu out/cpu
     same_files gpu out/gpu
 }
+
+@test "a tar that goes on after a block of zeros is trouble" {
+    tar -cf healthy.tar -C v2 healthy
+    tar -cf demo.tar -C v2 demo
+    cat healthy.tar demo.tar >joined.tar
+    gzip -c healthy.tar demo.tar >joined.tgz
+    { head -c "$(($(tar -tRf healthy.tar | sed -n '$s/[^0-9]//gp') * 512 + 512))" healthy.tar && cat demo.tar; } >hole.tar
+    for archive in joined.tar joined.tgz hole.tar; do
+        refuses 'zeros or a second archive in place of a header' tfdump-find "$archive"
+        exits 2 tfdump-pack -f --verify "$archive" p.tar.zst
+        exits 2 tfdump-unpack -f - out <"$archive"
+    done
+    truncate -s +1M healthy.tar
+    answers 1 tfdump-find healthy.tar
+}

@@ -40,6 +40,12 @@ static bool check_expansion(struct walk *walk, uint64_t more, struct error *erro
     return !walk->is_stopped || fail_expansion(limit, error);
 }
 
+static size_t size_before_zeros(const uint8_t *bytes, size_t size) {
+    while (size && !bytes[size - 1])
+        size--;
+    return size;
+}
+
 /* libarchive is told of a fault as the end of the file, so that it first yields what it has. */
 static la_ssize_t feed(struct archive *archive, void *context, const void **block) {
     (void)archive;
@@ -47,7 +53,12 @@ static la_ssize_t feed(struct archive *archive, void *context, const void **bloc
     size_t size = 0;
     if (!walk->has_fault)
         walk->has_fault = !decoder_read(walk->decoder, block, &size, &walk->fault);
-    return walk->has_fault ? 0 : (la_ssize_t)size;
+    if (walk->has_fault || !size)
+        return 0;
+    walk->fed += size;
+    const size_t data_size = size_before_zeros(*block, size);
+    walk->data_end = data_size ? walk->fed - size + data_size : walk->data_end;
+    return (la_ssize_t)size;
 }
 
 static bool fail(struct walk *walk, bool is_last, struct error *error) {
@@ -72,6 +83,7 @@ bool walk_open(struct walk *walk, int file, uint64_t limit, struct error *error)
     *walk = (struct walk){.archive = archive_read_new(),
                           .header = archive_entry_new(),
                           .locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL),
+                          .file = file,
                           .limit = limit};
     struct stat status;
     uint8_t magic[MAGIC_SIZE];
@@ -146,7 +158,19 @@ static bool describe(struct walk *walk, struct walked_entry *entry, struct error
     return check_expansion(walk, walk->file_size || walk->limit ? entry->size : 0, error);
 }
 
-/* libarchive takes a tar that stops between two entries for a whole one. */
+/* For a tar that libarchive reads itself. */
+static bool find_data_after_end(struct walk *walk, struct error *error) {
+    uint8_t block[READ_SIZE];
+    size_t size = 1;
+    for (uint64_t at = position(walk); size && !walk->data_end; at += size) {
+        if (!file_read_some(walk->file, (struct span){at, sizeof block}, block, &size, error))
+            return false;
+        walk->data_end = size_before_zeros(block, size) ? at + size : 0;
+    }
+    return true;
+}
+
+/* libarchive takes a tar for whole if it stops between two entries, or at any block of zeros. */
 static bool finish(struct walk *walk, uint64_t end_of_entries, struct error *error) {
     const bool is_cut = is_tar(walk) && position(walk) == end_of_entries;
     for (size_t size = 1; walk->decoder && size;) {
@@ -159,7 +183,13 @@ static bool finish(struct walk *walk, uint64_t end_of_entries, struct error *err
     walk->is_stopped = true;
     if (walk->has_fault)
         return fail(walk, true, error);
-    return !is_cut || FAIL(error, FAULT_TORN, "it is cut short");
+    if (is_cut)
+        return FAIL(error, FAULT_TORN, "it is cut short");
+    if (!is_tar(walk))
+        return true;
+    return (walk->decoder || find_data_after_end(walk, error)) &&
+           (walk->data_end <= position(walk) ||
+            FAIL(error, FAULT_MALFORMED, "it has zeros or a second archive in place of a header"));
 }
 
 /* What is passed over is decoded all the same, so it counts towards the limit. */

@@ -23,9 +23,11 @@ struct walk {
     struct archive_entry *header; /* libarchive does not check that it has one of its own */
     struct decoder *decoder;      /* NULL if libarchive reads the file, and seeks in it */
     locale_t locale;
+    int file;
     uint64_t file_size; /* 0 for a pipe */
     uint64_t limit;     /* on what the entries expand to; 0 for the default */
     uint64_t expanded;
+    uint64_t fed, data_end; /* how much was decoded, and how far its last byte that is not 0 lies */
     bool is_in_entry;
     bool is_pack;    /* as far as its tar headers say */
     bool is_stopped; /* nothing more can be read; after any other failure the next entry can */
