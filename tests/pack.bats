@@ -219,3 +219,11 @@ load helpers
     done
     answers 0 tfdump-pack --verify dump dump/../p.tar.zst
 }
+
+@test "a link to standard output is written through, and not replaced" {
+    ln -s /proc/self/fd/1 output
+    answers 0 tfdump-pack --force v2/demo output
+    [[ -L output ]]
+    tfdump-pack v2/demo p.tar.zst
+    prints_file p.tar.zst
+}

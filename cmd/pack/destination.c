@@ -59,10 +59,18 @@ static void open_new_file(struct destination *destination, const char *path, boo
     destination->file = destination->made.file;
 }
 
+/* Such as /dev/stdout, which must not be replaced when it leads to a file. */
+static bool is_link_to_output(const char *path) {
+    struct stat link, output;
+    return lstat(path, &link) == 0 && S_ISLNK(link.st_mode) && fstat(STDOUT_FILENO, &output) == 0 &&
+           is_same_file(path, &output);
+}
+
 void destination_open(struct destination *destination, const char *path, const struct dump *dump,
                       bool replaces, bool verifies) {
     struct stat status;
-    const bool is_output = text_is(path, "-"), exists = !is_output && stat(path, &status) == 0;
+    const bool is_output = text_is(path, "-") || is_link_to_output(path);
+    const bool exists = !is_output && stat(path, &status) == 0;
     *destination =
         (struct destination){.name = is_output ? "standard output" : path,
                              .is_stream = is_output || (exists && !S_ISREG(status.st_mode)),
