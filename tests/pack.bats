@@ -227,3 +227,16 @@ load helpers
     tfdump-pack v2/demo p.tar.zst
     prints_file p.tar.zst
 }
+
+@test "an archive of a folder with one file has the folder's refs, and one of the file the file's" {
+    mkdir one
+    cp "$ROOT/tests/data/tour/port.npz" one
+    for dump in one one/port.npz; do
+        tfdump-pack -f --verify "$dump" p.tar.zst
+        tfdump-pack -f --verify p.tar.zst again.tar.zst
+        tar -cf plain.tar "$dump"
+        for archive in p.tar.zst again.tar.zst plain.tar; do
+            reads_as "$dump" "$archive" tfdump-ls --fields ref
+        done
+    done
+}

@@ -214,6 +214,8 @@ bool pack_plan_make(struct pack_plan *plan, struct error *error) {
         return false;
     if (is_partial && !plan->records)
         return true;
+    if (plan->dump->store->members.count == 1 && !plan->dump->store->named_file)
+        plan->index.flags |= PACK_IS_OF_FOLDER;
     return add_other_files(plan, error) && add_empty_folders(plan, error) &&
            measure_files(plan, error) && (!request->strips_source || strip_sources(plan, error)) &&
            arrange_files(plan, error);

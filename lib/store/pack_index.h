@@ -26,6 +26,7 @@ enum {
 enum pack_flag {
     PACK_IS_PARTIAL = 1,
     PACK_LACKS_SOURCE = 2,
+    PACK_IS_OF_FOLDER = 32, /* set only if it has one file, which could pass for a named one */
     /* The rest are of partial packs. */
     PACK_HAS_WHOLE_STEPS = 4,
     PACK_HAS_GHOSTS = 8,

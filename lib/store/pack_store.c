@@ -127,6 +127,8 @@ static bool fill_store(struct pack_store *packed, const char *path, struct error
     const bool ok = store->prefix &&
                     store_add_tree(store, paths, index->files.count, index->empty_folders.items,
                                    index->empty_folders.count, error);
+    if (ok && !(index->flags & PACK_IS_OF_FOLDER))
+        store_name_only_file(store);
     free(paths);
     return ok;
 }

@@ -219,6 +219,8 @@ static bool add_members(struct lister *lister, const char *path, struct error *e
     archive->files.count = count;
     store->prefix = arena_format(&store->arena, error, "%s/%.*s", path, (int)top_size, top);
     ok = ok && store->prefix && store_add_tree(store, paths, count, NULL, 0, error);
+    if (ok && !lister->top)
+        store_name_only_file(store);
     map_release(&folders);
     free(paths);
     return ok;

@@ -93,11 +93,13 @@ bool store_add_tree(struct store *store, const struct split_path *files, size_t 
         const struct branch *branch = branch_at(&tree, files[i].folder, error);
         ok = branch && store_add_lasting_member(store, branch->number, files[i].name, error);
     }
-    /* Some files are a dump only when they are named, and so when they are all that there is. */
-    if (ok && file_count == 1 && store->folders.count == 1)
-        store->named_file = store->members.items[0].name;
     map_release(&tree.by_path);
     free(tree.branches.items);
     arena_release(&tree.arena);
     return ok;
+}
+
+void store_name_only_file(struct store *store) {
+    if (store->members.count == 1 && store->folders.count == 1)
+        store->named_file = store->members.items[0].name;
 }
