@@ -156,3 +156,13 @@ why_of() {
     refuses 'cannot tell' tfdump-pack --op Log v1/no-graph p.tar.zst
     [[ ! -e p.tar.zst ]]
 }
+
+@test "a dump that grows while a part of it is packed draws a warning" {
+    copy v2/demo
+    noise dump/_tfdbg_ballast 300000
+    local records=(dump/*.execution)
+    # The pipe holds the writer back until the dump has grown.
+    tfdump-pack --step 0: dump - 2>stderr |
+        { dd bs=1 count=1 status=none && echo more >>"${records[0]}" && cat; } >p.tar.zst
+    says '.execution: warning: it is still being written'
+}

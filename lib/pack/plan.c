@@ -204,13 +204,29 @@ static bool strip_sources(struct pack_plan *plan, struct error *error) {
     return ok;
 }
 
+static bool is_record_log(const struct store *store, uint32_t member) {
+    return starts_with(store->members.items[member].name, "tfdbg_events.");
+}
+
+/* A file that is rewritten does not tell by its own size whether its source has grown. */
+static bool measure_logs(struct pack_plan *plan, struct error *error) {
+    const struct store *store = plan->dump->store;
+    for (uint32_t member = 0; !store->is_archive && member < store->members.count; member++) {
+        struct first_size first = {.member = member};
+        if (is_record_log(store, member) && measure_member(store, member, &first.size, error) &&
+            !ARRAY_PUSH(plan->first_sizes, first, error))
+            return false;
+    }
+    return true;
+}
+
 bool pack_plan_make(struct pack_plan *plan, struct error *error) {
     const struct pack_request *request = plan->request;
     const bool is_partial = !selection_takes_all(request->selection) || request->refs ||
                             request->upstream || plan->dump->part.is_numbered;
     plan->by_member = arena_array(&plan->arena, plan->dump->store->members.count,
                                   sizeof(struct planned_file *), error);
-    if (!plan->by_member || !(is_partial ? plan_part(plan, error) : plan_every_record(plan, error)))
+    if (!plan->by_member || ((is_partial || request->strips_source) && !measure_logs(plan, error)) || !(is_partial ? plan_part(plan, error) : plan_every_record(plan, error)))
         return false;
     if (is_partial && !plan->records)
         return true;
@@ -226,22 +242,32 @@ static void note_growth(const struct pack_plan *plan, const char *path, const ch
     plan->request->report(plan->request->context, &problem);
 }
 
+static bool check_size(const struct pack_plan *plan, struct first_size first, struct error *error) {
+    const struct store *store = plan->dump->store;
+    struct arena arena = {0};
+    uint64_t size;
+    if (!measure_member(store, first.member, &size, error) || size == first.size)
+        return true;
+    const char *path = store_member_path(store, first.member, &arena, error);
+    if (path)
+        note_growth(plan, path, "it is still being written, and is packed as it was");
+    arena_release(&arena);
+    return path != NULL;
+}
+
 bool pack_plan_note_growth(const struct pack_plan *plan, struct error *error) {
     const struct store *store = plan->dump->store;
     if (store->is_archive)
         return true;
     for (size_t i = 0; i < plan->files.count; i++) {
         const struct planned_file *file = plan->files.items[i];
-        struct arena arena = {0};
-        uint64_t size;
-        if (file->is_measured || file->is_rewritten ||
-            !measure_member(store, file->member, &size, error) || size == file->size)
-            continue;
-        const char *path = store_member_path(store, file->member, &arena, error);
-        if (path)
-            note_growth(plan, path, "it is still being written, and is packed as it was");
-        arena_release(&arena);
-        if (!path)
+        if (!file->is_measured && !file->is_rewritten &&
+            !check_size(plan, (struct first_size){file->member, file->size}, error))
+            return false;
+    }
+    for (size_t i = 0; i < plan->first_sizes.count; i++) {
+        const struct planned_file *file = plan->by_member[plan->first_sizes.items[i].member];
+        if (file && file->is_rewritten && !check_size(plan, plan->first_sizes.items[i], error))
             return false;
     }
     struct store *now = store->named_file ? NULL : store_open_path(plan->dump->path, error);
@@ -255,6 +281,7 @@ bool pack_plan_note_growth(const struct pack_plan *plan, struct error *error) {
 void pack_plan_release(struct pack_plan *plan) {
     free(plan->files.items);
     free(plan->payloads.items);
+    free(plan->first_sizes.items);
     pack_index_release(&plan->index);
     arena_release(&plan->arena);
 }

@@ -41,6 +41,11 @@ struct payload {
     bool is_hole; /* readers can describe its record without it */
 };
 
+struct first_size {
+    uint32_t member;
+    uint64_t size;
+};
+
 struct pack_request {
     const struct selection *selection;
     struct targets *refs;     /* if not NULL, the only records that are meant */
@@ -60,6 +65,7 @@ struct pack_plan {
     struct planned_file **by_member; /* NULL for one that is left out */
     ARRAY(struct planned_file *) files;
     ARRAY(struct payload) payloads;
+    ARRAY(struct first_size) first_sizes; /* of tfdbg2's files, if any may be rewritten */
     struct pack_index index; /* its places' `file` is a member until the files are in order */
     int64_t records, all_records;
     struct arena arena;
