@@ -99,11 +99,14 @@ FAULTS=$BATS_TEST_DIRNAME/data/faults
         loss/Log:0@3" p.tar.zst
 }
 
-@test "after --upstream, tfdump-why answers as on the whole dump" {
+@test "after --upstream, tfdump-why answers as on the whole dump, also on a pack of the pack" {
     for dump in v1/{training,two-devices,loop} v2/{demo,ring} "$FAULTS"/*; do
         for ref in $(tfdump-find --fields ref "$dump" 2>/dev/null | sed -n '1p;$p'); do
             exits 0 tfdump-pack -f --upstream "$ref" "$dump" p.tar.zst
             reads_as "$dump" p.tar.zst why_of "$ref"
+            answers 0 tfdump-pack -f --verify p.tar.zst again.tar.zst
+            reads_as "$dump" again.tar.zst why_of "$ref"
+            reads_as p.tar.zst again.tar.zst tfdump-ls --stats --json
         done
     done
 }

@@ -93,6 +93,7 @@ static bool add_item(struct lister *lister, const struct entry *entry) {
         .is_call = entry->kind == ENTRY_CALL,
         .is_lost = entry->kind == ENTRY_PROBLEM,
         .is_selected = entry->kind != ENTRY_CALL,
+        .is_ghost = record->is_ghost,
         .slot_unknown = record->slot_unknown,
     };
     if (!ARRAY_PUSH(listing->items, listed, lister->error))
@@ -154,6 +155,7 @@ bool listing_read(struct listing *listing, const struct selection *selection,
     const struct query query = {.selection = &everything,
                                 .needs = visitor.needs,
                                 .is_for_linking = true,
+                                .takes_ghosts = listing->takes_ghosts,
                                 .wants_whole_records = visitor.visit != NULL,
                                 .on_progress = listing->on_progress};
     struct lister lister = {.listing = listing, .error = error};

@@ -21,6 +21,7 @@ struct listed {
     bool is_call : 1;
     bool is_lost : 1; /* it is damaged, and only keeps its place */
     bool is_selected : 1;
+    bool is_ghost : 1;
     bool slot_unknown : 1;
 };
 
@@ -36,12 +37,13 @@ struct series {
 
 #define SERIES_OF(array) ((struct series){(array).items, (array).count})
 
-/* Zeroed but for the first four fields, it is ready to be read. */
+/* Zeroed but for the first five fields, it is ready to be read. */
 struct listing {
     struct dump *dump;
     problem_handler *report;
     void *context;
     void (*on_progress)(int64_t records); /* may be NULL */
+    bool takes_ghosts;                    /* of a partial pack */
 
     ARRAY(struct listed) items;
     ARRAY(uint32_t) calls;

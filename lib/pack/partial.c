@@ -47,6 +47,10 @@ static bool check_found(const struct listing *listing, const struct targets *tar
 static bool choose(struct choice *choice, struct error *error) {
     const struct pack_request *request = choice->request;
     struct listing *listing = &choice->listing;
+    /* A pack that is packed again, whole, keeps its ghosts. */
+    listing->takes_ghosts = listing->dump->part.has_ghosts && !request->upstream &&
+                            !request->refs && selection_takes_all(request->selection);
+    choice->has_ghosts = choice->ghosts_need_magnitudes = listing->takes_ghosts;
     if (!listing_read(listing, request->selection, (struct listing_visitor){0}, error) ||
         !listing_select(listing, request->selection, request->refs, error))
         return false;
@@ -57,6 +61,8 @@ static bool choose(struct choice *choice, struct error *error) {
         const struct listed *listed = &listing->items.items[item];
         if (listed->is_lost || (!listed->is_selected && !choice->has_ghosts))
             choice->fates[item] = FATE_DROPPED;
+        else if (listing->takes_ghosts && (listed->is_ghost || listed->is_call))
+            choice->fates[item] = FATE_GHOST;
         else if (!request->upstream)
             choice->fates[item] = FATE_KEPT;
     }
