@@ -129,3 +129,24 @@ load helpers
     done
     diff -r v2/demo/ dump
 }
+
+@test "a pack in a folder, and a link to a folder that is not there, are passed over with a warning" {
+    mkdir logs
+    copy v2/healthy logs/first
+    ln -s first logs/latest
+    ln -s gone logs/debug.log
+    tar -cf logs.tar logs
+    answers 1 tfdump-find logs logs.tar
+    ln -s ../scratch/second logs/second
+    tfdump-pack v2/demo logs/third.tar.zst
+    tar -cf logs.tar logs
+    for dump in logs logs.tar; do
+        exits 1 tfdump-find "$dump"
+        says 'logs/second: warning: this link cannot be followed' \
+            'logs/third.tar.zst: warning: a pack in a folder is not read'
+        exits 1 tfdump-validate --strict --json "$dump"
+        prints_json .kind '"passed_over"' '"passed_over"'
+    done
+    rm -r logs/{first,latest}
+    refuses "'third.tar.zst' is an archive; name the file itself" tfdump-find logs
+}

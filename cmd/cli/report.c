@@ -118,7 +118,8 @@ void die(const char *format, ...) {
 void report_problem(const struct problem *problem) {
     if (problem->severity == SEVERITY_DAMAGE)
         trouble("%s: %s", problem->file, problem->message);
-    else if (problem->severity == SEVERITY_TAIL || starts_with(problem->kind, "newer_"))
+    else if (problem->severity == SEVERITY_TAIL || starts_with(problem->kind, "newer_") ||
+             text_is(problem->kind, PASSED_OVER))
         note("%s: warning: %s", problem->file, problem->message);
 }
 

@@ -66,6 +66,36 @@ static bool report_unlisted_folders(struct dump *dump, struct error *error) {
     return true;
 }
 
+static bool report_passed_over(struct dump *dump, uint32_t member, const char *message,
+                               struct error *error) {
+    const char *path = store_member_path(dump->store, member, &dump->arena, error);
+    return path && dump_add_problem(dump,
+                                    problem_new(&dump->arena, error, SEVERITY_DOUBT, PASSED_OVER,
+                                                path, "%s", message),
+                                    error);
+}
+
+/* A link that is named like a file is either litter, or reported by its reader. */
+static bool report_hidden_dumps(struct dump *dump, struct error *error) {
+    static const char *const files[] = {"*.[a-zA-Z]*", "*_Debug*", "_tfdbg_[!d]*", NULL};
+    const struct store *store = dump->store;
+    bool ok = true;
+    for (size_t i = 0; ok && i < store->broken_links.count; i++) {
+        const uint32_t member = store->broken_links.items[i];
+        ok = matches_one_of(store->members.items[member].name, files) ||
+             report_passed_over(dump, member,
+                                "this link cannot be followed, so any dump behind it is not read",
+                                error);
+    }
+    for (uint32_t member = 0; ok && member < store->members.count; member++) {
+        if (ends_with(store->members.items[member].name, ".tar.zst") &&
+            !store_is_litter(store, member))
+            ok = report_passed_over(dump, member, "a pack in a folder is not read; name it too",
+                                    error);
+    }
+    return ok;
+}
+
 bool dump_report_notes(struct dump *dump, struct error *error) {
     static const enum severity severities[] = {[NOTE_DAMAGE] = SEVERITY_DAMAGE,
                                                [NOTE_WARNING] = SEVERITY_TAIL,
@@ -136,7 +166,8 @@ struct dump *dump_open_store(const char *path, struct store *store, unsigned thr
             break;
     }
     part_recognize(dump);
-    if (ok && (dump->sources.count || explain_no_dump(dump, error)))
+    if (ok && (dump->sources.count || explain_no_dump(dump, error)) &&
+        (store->named_file || report_hidden_dumps(dump, error)))
         return dump;
     dump_close(dump);
     return NULL;

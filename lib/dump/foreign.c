@@ -13,6 +13,8 @@ static const char *advice_on(struct member_reader *reader, uint32_t member) {
         return "a Keras HDF5 file, " KERAS_REMEDY;
     if (ends_with(name, ".keras"))
         return "a Keras .keras archive, " KERAS_REMEDY;
+    if (ends_with(name, ".tar.zst") && !reader->store->named_file)
+        return "an archive; name the file itself to read it";
     if (strstr(name, "tfevents"))
         return "a TensorBoard event file; name the file itself to read its scalars";
     /* In a folder, only a likely name is worth opening. */

@@ -28,6 +28,9 @@ typedef void problem_handler(void *context, const struct problem *problem);
 /* The kind that is a sign that the dump is not the whole run. */
 #define TRUNCATED "truncated"
 
+/* The kind of doubt about something in a folder that may hold a dump, and is not read. */
+#define PASSED_OVER "passed_over"
+
 /* Makes a problem with no node or step. `file` is not copied. */
 struct problem *problem_new(struct arena *arena, struct error *error, enum severity severity,
                             const char *kind, const char *file, const char *format, ...)

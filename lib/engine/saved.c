@@ -30,7 +30,7 @@ bool saved_open(struct saved_tensors *saved, struct dump *dump, struct error *er
     while (ok && (ok = stream->next(stream, &entry, error)) && entry)
         ok = take_entry(saved, entry, error);
     stream_close(stream);
-    if (ok && dump->problems.count)
+    if (ok && dump->problems.count && dump->problems.items[0]->severity <= SEVERITY_TAIL)
         saved->damage = dump->problems.items[0];
     return ok;
 }

@@ -226,7 +226,9 @@ bool pack_plan_make(struct pack_plan *plan, struct error *error) {
                             request->upstream || plan->dump->part.is_numbered;
     plan->by_member = arena_array(&plan->arena, plan->dump->store->members.count,
                                   sizeof(struct planned_file *), error);
-    if (!plan->by_member || ((is_partial || request->strips_source) && !measure_logs(plan, error)) || !(is_partial ? plan_part(plan, error) : plan_every_record(plan, error)))
+    if (!plan->by_member ||
+        ((is_partial || request->strips_source) && !measure_logs(plan, error)) ||
+        !(is_partial ? plan_part(plan, error) : plan_every_record(plan, error)))
         return false;
     if (is_partial && !plan->records)
         return true;

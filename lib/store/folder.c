@@ -67,8 +67,8 @@ struct listing {
 unsigned folder_entry_type(DIR *entries, const struct dirent *entry) {
     unsigned type = entry->d_type;
     struct stat status;
-    if (type == DT_LNK || type == DT_UNKNOWN) /* a dangling link is a file that is missing */
-        type = fstatat(dirfd(entries), entry->d_name, &status, 0) ? DT_REG : IFTODT(status.st_mode);
+    if (type == DT_LNK || type == DT_UNKNOWN)
+        type = fstatat(dirfd(entries), entry->d_name, &status, 0) ? DT_LNK : IFTODT(status.st_mode);
     return type == DT_DIR && (text_is(entry->d_name, ".") || text_is(entry->d_name, ".."))
                ? DT_UNKNOWN
                : type;
@@ -77,8 +77,12 @@ unsigned folder_entry_type(DIR *entries, const struct dirent *entry) {
 static bool add_entry(struct listing *listing, uint32_t folder, DIR *entries,
                       const struct dirent *entry) {
     const unsigned type = folder_entry_type(entries, entry);
-    if (type == DT_REG)
-        return store_add_member(&listing->disk->store, folder, entry->d_name, listing->error);
+    struct store *store = &listing->disk->store;
+    if (type == DT_LNK &&
+        !ARRAY_PUSH(store->broken_links, (uint32_t)store->members.count, listing->error))
+        return false;
+    if (is_member_type(type))
+        return store_add_member(store, folder, entry->d_name, listing->error);
     if (type != DT_DIR || !listing->recursive)
         return true;
     const struct member child = {arena_string(&listing->arena, entry->d_name, listing->error),

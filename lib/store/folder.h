@@ -14,5 +14,11 @@ int folder_store_reopen(struct store *store);
 /* NULL, with errno set, on failure. */
 DIR *folder_open_entries(const struct store *store, uint32_t folder);
 
-/* DT_REG, DT_DIR or another, through any link. `.` and `..` are DT_UNKNOWN. */
+/* DT_REG, DT_DIR or another, through any link; DT_LNK if it is broken. `.` and `..` are DT_UNKNOWN.
+ */
 unsigned folder_entry_type(DIR *entries, const struct dirent *entry);
+
+/* A broken link is a file that is missing. */
+static inline bool is_member_type(unsigned type) {
+    return type == DT_REG || type == DT_LNK;
+}

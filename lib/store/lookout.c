@@ -166,7 +166,7 @@ static bool claim_identity(struct lookout *lookout, struct place *place, struct 
 static bool add_entry(struct lookout *lookout, struct place *place, const char *name, unsigned type,
                       bool is_link, struct error *error) {
     struct store *store = lookout->store;
-    if (type == DT_REG)
+    if (is_member_type(type))
         return store_add_member(store, place->folder, name, error) &&
                map_put_text(&place->names, store->members.items[store->members.count - 1].name,
                             place, error);

@@ -15,6 +15,7 @@ struct archived_file {
     const char *path;
     struct span span;
     bool is_in_place;
+    bool is_link_out; /* a symbolic link to what the archive cannot hold */
     enum fault fault;
     const char *flaw; /* why it cannot be read; or NULL */
 };
@@ -124,6 +125,17 @@ static struct archived_file *file_named(struct lister *lister, const char *path,
     return file;
 }
 
+static bool leads_out(const struct lister *lister, const char *path, const char *target) {
+    const size_t top_size = lister->top ? strlen(lister->top) : 0;
+    const char *below = path + (top_size && starts_with(path, lister->top) ? top_size : 0);
+    for (; starts_with(target, "../"); target += strlen("../")) {
+        below = *below ? strchr(below + 1, '/') : NULL;
+        if (!below)
+            return true;
+    }
+    return *target == '/';
+}
+
 static bool take_entry(struct lister *lister, const struct walked_entry *entry,
                        struct error *error) {
     const char *path = tidied(lister, entry->path, error);
@@ -148,6 +160,7 @@ static bool take_entry(struct lister *lister, const struct walked_entry *entry,
         file->path = path;
         return true;
     }
+    file->is_link_out = entry->symlink && leads_out(lister, path, entry->symlink);
     error_set(error, FAULT_UNREADABLE, "it is a link or a device; archive with tar -h");
     return spoil(lister, file, error);
 }
@@ -213,7 +226,8 @@ static bool add_members(struct lister *lister, const char *path, struct error *e
             (strlen(file->path) <= top_size || file->path[top_size - 1] != '/'))
             continue;
         top = is_litter_path(file->path) ? top : file->path;
-        ok = path_split(file->path + top_size, &paths[count], &folders, &store->arena, error);
+        ok = path_split(file->path + top_size, &paths[count], &folders, &store->arena, error) &&
+             (!file->is_link_out || ARRAY_PUSH(store->broken_links, (uint32_t)count, error));
         archive->files.items[count++] = file;
     }
     archive->files.count = count;

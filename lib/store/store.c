@@ -117,6 +117,7 @@ void store_free(struct store *store) {
     free(store->folders.items);
     free(store->members.items);
     free(store->notes.items);
+    free(store->broken_links.items);
     arena_release(&store->arena);
     free(store);
 }

@@ -50,6 +50,7 @@ struct store {
     ARRAY(struct folder) folders;
     ARRAY(struct member) members;
     ARRAY(struct store_note) notes;
+    ARRAY(uint32_t) broken_links; /* members; what they lead to is not here, and may be a folder */
     bool is_archive;
     struct pack *pack;                             /* if it is one, with its index */
     atomic_int *passing_failure, room_for_failure; /* an errno, which reads of a const store set */

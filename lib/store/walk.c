@@ -148,6 +148,7 @@ static bool describe(struct walk *walk, struct walked_entry *entry, struct error
     *entry = (struct walked_entry){
         .path = walk->path.items,
         .link = archive_entry_hardlink(header),
+        .symlink = archive_entry_symlink(header),
         .type = type_of(header),
         .size = (uint64_t)MAX(archive_entry_size(header), 0),
         .is_in_place = !walk->decoder && is_tar(walk) && !archive_entry_sparse_count(header),

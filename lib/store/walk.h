@@ -10,8 +10,8 @@ enum entry_type { TYPE_FILE, TYPE_FOLDER, TYPE_SYMLINK, TYPE_HARD_LINK, TYPE_SPE
 
 /* Its texts are valid until the next entry. */
 struct walked_entry {
-    const char *path; /* as the archive has it; NULL after the last entry */
-    const char *link;
+    const char *path;           /* as the archive has it; NULL after the last entry */
+    const char *link, *symlink; /* what a hard link, or a symbolic one, leads to */
     enum entry_type type;
     uint64_t size; /* as declared; 0 if that is not known */
     bool is_in_place;
