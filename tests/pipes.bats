@@ -144,7 +144,8 @@ load helpers
 @test "values that do not fit their dtype or shape are refused" {
     for bad in 'float32 [2] [1]' 'float32 [1] ["x"]' 'float32 [1] [null]' 'int8 [1] [128]' \
         'uint8 [1] [-1]' 'int32 [1] [1.5]' 'string [1] [1]' 'complex64 [1] [[1]]' 'float33 [1] [1]' \
-        'float32 [-1] []' 'float32 ["x"] []' 'float32 [1.5] [1]'; do
+        'float32 [-1] []' 'float32 ["x"] []' 'float32 [1.5] [1]' \
+        'int64 [1] [-9223372036854775809]' 'uint64 [1] [18446744073709551616]'; do
         read -r dtype shape values <<<"$bad"
         row x "$dtype" "$shape" "$values" >rows
         refuses 'standard input: line 1' tfdump-cat - <rows
@@ -165,4 +166,12 @@ load helpers
     tfdump-ls --node '^t' dump >refs
     answers 0 tfdump-cat --fields ref,values dump - <refs
     prints 't\t\x1b\\l:0@0|5.0'
+}
+
+@test "floats that jq has spelled as integers keep their values" {
+    row 'x\"-0' float32 '[4]' '[74564100000000000000,-20000000000000000000,-0,1e-0]' >rows
+    answers 0 tfdump-cat --json - <rows
+    prints_json '[.node, .values[0] / 1e19, .values[1] / 1e19, .values[2], .values[3]]' '["x\"-0",7.45641,-2,-0,1]'
+    tfdump-cat --json --dtype float v2/demo | jq -c . >rows
+    exits 0 tfdump-diff --common --rtol 0 --atol 0 v2/demo - <rows
 }

@@ -61,7 +61,12 @@ static struct json_object *parse_row(const struct lines *lines, const char *line
     struct json_object *row;
     struct error error;
     const struct json_syntax syntax = STRICT_JSON(MAX_ROW_NESTING + 1); /* a number is a level */
-    require(json_parse(line, strlen(line) + 1, syntax, &row, &error), &error);
+    char *respelled;
+    require(json_respell_integers(line, &respelled, &error), &error);
+    const char *text = respelled ? respelled : line;
+    const bool ok = json_parse(text, strlen(text) + 1, syntax, &row, &error);
+    free(respelled);
+    require(ok, &error);
     if (!row && json_was_too_deep(&error))
         die("standard input: line %zu: it is nested more than %d deep", lines->number,
             MAX_ROW_NESTING);

@@ -55,3 +55,47 @@ const char *json_format(struct json_object *value, int flags, struct error *erro
     out_of_memory(error);
     return NULL;
 }
+
+static bool is_mangled_integer(const char *token, size_t size) {
+    const bool is_negative = *token == '-';
+    const char *limit = is_negative ? "-9223372036854775808" : "18446744073709551615";
+    if (size == 2)
+        return starts_with(token, "-0");
+    return size >= strlen(limit) &&
+           is_negative + strspn(token + is_negative, "0123456789") == size &&
+           (size > strlen(limit) || memcmp(token, limit, size) > 0);
+}
+
+/* The end of the next such integer, or NULL. */
+static const char *find_mangled_integer(const char *at) {
+    while (*(at += strcspn(at, "\"-0123456789"))) {
+        if (*at == '"') {
+            for (at++; *at && *at != '"'; at++)
+                at += *at == '\\' && at[1];
+            at += *at != '\0';
+            continue;
+        }
+        const char *token = at;
+        at += strspn(at, "+-.0123456789Ee");
+        if (is_mangled_integer(token, (size_t)(at - token)))
+            return at;
+    }
+    return NULL;
+}
+
+bool json_respell_integers(const char *text, char **respelled, struct error *error) {
+    static const char exponent[] = "e0";
+    size_t count = 0;
+    *respelled = NULL;
+    for (const char *at = text; (at = find_mangled_integer(at));)
+        count++;
+    if (!count)
+        return true;
+    char *out = *respelled = malloc(strlen(text) + count * strlen(exponent) + 1);
+    if (!out)
+        return out_of_memory(error);
+    for (const char *end; (end = find_mangled_integer(text)); text = end)
+        out = stpcpy(mempcpy(out, text, (size_t)(end - text)), exponent);
+    stpcpy(out, text);
+    return true;
+}

@@ -23,6 +23,12 @@ bool json_parse(const char *text, size_t size, struct json_syntax syntax,
 /* Whether that is why. */
 bool json_was_too_deep(const struct error *error);
 
+/*
+ * json-c clamps an integer of over 64 bits and drops the sign of -0, and jq spells floats so. This
+ * makes a copy that has them as floats, for the caller to free; or NULL if there are none.
+ */
+bool json_respell_integers(const char *text, char **respelled, struct error *error);
+
 /* The text lasts as long as the value. NULL only without memory. */
 const char *json_format(struct json_object *value, int flags, struct error *error);
 
