@@ -175,3 +175,13 @@ load helpers
     tfdump-cat --json --dtype float v2/demo | jq -c . >rows
     exits 0 tfdump-diff --common --rtol 0 --atol 0 v2/demo - <rows
 }
+
+@test "rows that carry values have the dump's order and steps, however they come" {
+    tfdump-cat --json v1/training | tac >rows
+    exits 0 tfdump-diff v1/training - <rows
+    tfdump-ls --fields ref --step -2 v1/training >expected
+    answers 0 tfdump-ls --fields ref --step -2 - <rows
+    prints_file expected
+    jq -c 'del(.step)' rows >stepless
+    refuses 'line 1: the row has no "step"' tfdump-find --step 3 - <stepless
+}

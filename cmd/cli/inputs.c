@@ -98,6 +98,9 @@ static struct input *piped_input(struct inputs *inputs, struct map *known, const
 static bool add_row(struct inputs *inputs, const struct json_object *row, struct error *error) {
     const char *path = json_text(row, "dump"), *ref = json_text(row, "ref");
     if (row_carries_values(row)) {
+        if (settings.selection.steps.count && !settings.selection.step_at &&
+            json_count(row, "step", UNKNOWN) == UNKNOWN)
+            return FAIL(error, FAULT_FATAL, "the row has no \"step\", which --step needs");
         struct input *input = piped_input(inputs, &inputs->by_path_with_values, path ? path : "-");
         if (!input->dump)
             input->dump = rows_dump_new(input->path, thread_count(), error);
@@ -147,6 +150,10 @@ void inputs_add(struct inputs *inputs, const char *operand) {
             refuse_line(&lines, error.text);
     }
     reunite_rows(inputs);
+    for (size_t i = 0; i < inputs->list.count; i++) {
+        if (inputs->list.items[i]->dump)
+            rows_dump_finish(inputs->list.items[i]->dump);
+    }
 }
 
 void parse_dump_operands(const struct command *command, int argc, char **argv,

@@ -135,6 +135,31 @@ bool rows_dump_add(struct dump *dump, const struct json_object *row, struct erro
            ARRAY_PUSH(rows->records, record, error);
 }
 
+static int by_time(const void *left, const void *right) {
+    const struct record *a = left, *b = right;
+    return a->time_us != b->time_us ? COMPARE(a->time_us, b->time_us)
+                                    : COMPARE(a->locator, b->locator);
+}
+
+/* The runs of tfdbg2 each count their own steps; those of v1 share one count. */
+void rows_dump_finish(struct dump *dump) {
+    struct rows *rows = (struct rows *)dump->sources.items[0];
+    struct record *records = rows->records.items;
+    bool all_are_timed = true, shares_steps = true;
+    int64_t last_step = 0;
+    for (size_t i = 0; i < rows->records.count; i++) {
+        all_are_timed &= records[i].time_us != UNKNOWN;
+        shares_steps &= records[i].site->kind == KIND_NONE;
+        last_step = MAX(last_step, records[i].step);
+    }
+    if (all_are_timed)
+        ARRAY_SORT(rows->records, by_time);
+    for (size_t i = 0; i < rows->records.count; i++)
+        records[i].locator = i;
+    for (size_t i = 0; shares_steps && i < dump->runs.count; i++)
+        dump->runs.items[i]->step_count = MIN(last_step, INT64_MAX - 1) + 1;
+}
+
 static bool next_entry(struct stream *stream, struct entry **entry, struct error *error) {
     (void)error;
     struct row_stream *reading = (struct row_stream *)stream;

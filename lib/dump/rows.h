@@ -11,5 +11,9 @@ bool row_carries_values(const struct json_object *row);
 /* `path` is what the records give as their dump. */
 struct dump *rows_dump_new(const char *path, unsigned threads, struct error *error);
 
-/* Adds a row that carries values. Records keep the order of their rows. */
+/* Adds a row that carries values. */
 bool rows_dump_add(struct dump *dump, const struct json_object *row, struct error *error);
+
+/* After the last row. Records come in order of time if all have one, and else in that of their
+ * rows. */
+void rows_dump_finish(struct dump *dump);
