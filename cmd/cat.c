@@ -7,6 +7,7 @@
 #include "cli/report.h"
 #include "cli/settings.h"
 #include "dump/payload.h"
+#include "dump/rows.h"
 
 struct cat_options cat_options = {.edge_items = UNKNOWN};
 
@@ -71,6 +72,8 @@ static void pass_over(struct tally *tally, const struct record *record) {
 static const char *why_no_values(const struct record *record) {
     if (record->contents == CONTENTS_UNINITIALIZED)
         return "is uninitialized";
+    if (text_is(record->run->format, ROWS_FORMAT))
+        return "is a resource or a variant, which only its dump can show";
     if (record->site->debug_op)
         return "has no values in the dump; the debug op DebugIdentity records them";
     if (record->contents == CONTENTS_UNCOVERED)

@@ -185,3 +185,16 @@ load helpers
     jq -c 'del(.step)' rows >stepless
     refuses 'line 1: the row has no "step"' tfdump-find --step 3 - <stepless
 }
+
+@test "the row of a variable's handle does not send the others back to their dump" {
+    tfdump-run runs/served --feed 'x=[[0,1]]' -o dump >/dev/null
+    tfdump-cat --json dump >rows
+    grep -q '"dtype":"resource"' rows
+    exits 0 tfdump-diff - dump <rows
+    tfdump-find --fields ref dump >expected
+    rm -r dump
+    tfdump-run runs/served --feed 'x=[[2,5]]' -o dump >/dev/null
+    answers 0 tfdump-find --fields ref - <rows
+    prints_file expected
+    exits 1 tfdump-diff - dump <rows
+}

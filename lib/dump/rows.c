@@ -27,8 +27,7 @@ static bool describe_tensor(const struct json_object *row, struct tensor_proto *
     struct tensor *tensor = &proto->tensor;
     *tensor = (struct tensor){.dtype = dtype ? dtype_from_name(dtype) : NULL,
                               .encoding = ENCODING_CONTENT};
-    if (!shape || !values || !tensor->dtype || tensor->dtype->class > CLASS_STRING ||
-        json_object_array_length(shape) > MAX_RANK)
+    if (!shape || !values || !tensor->dtype || json_object_array_length(shape) > MAX_RANK)
         return false;
     proto->rank = (int)json_object_array_length(shape);
     for (int axis = 0; axis < proto->rank; axis++) {
@@ -105,7 +104,7 @@ static struct run *run_of(struct rows *rows, const struct json_object *row, stru
         return run;
     if (!copy_text(row, "run", &name, &dump->arena, error))
         return NULL;
-    run = dump_add_run(dump, &rows->source, "JSON rows", name, error);
+    run = dump_add_run(dump, &rows->source, ROWS_FORMAT, name, error);
     if (!run || !map_put_text(&rows->runs, name ? name : "", run, error))
         return NULL;
     run->is_in_order = false;
@@ -121,7 +120,10 @@ bool rows_dump_add(struct dump *dump, const struct json_object *row, struct erro
     record_init(&record, run_of(rows, row, error), 0);
     const char *encoding = json_text(row, "encoding");
     proto.tensor.span.offset = store_appended(dump->store);
-    if (!record.run || !name_record(dump, row, &record, error) ||
+    const bool is_opaque = proto.tensor.dtype->class > CLASS_STRING;
+    if (!record.run || !name_record(dump, row, &record, error))
+        return false;
+    if (!is_opaque &&
         !row_values_store(dump->store, proto.tensor.dtype, json_object_object_get(row, "values"),
                           encoding && text_is(encoding, "base64"), error))
         return false;
@@ -131,8 +133,13 @@ bool rows_dump_add(struct dump *dump, const struct json_object *row, struct erro
     record.time_us = json_count(row, "time_us", UNKNOWN);
     record.step = json_count(row, "step", 0);
     record.index = json_count(row, "index", UNKNOWN);
-    return payload_describe(dump, dump->workspaces, &record, &proto, error) &&
-           ARRAY_PUSH(rows->records, record, error);
+    if (!payload_describe(dump, dump->workspaces, &record, &proto, error))
+        return false;
+    if (is_opaque) { /* its row only describes it */
+        record.contents = CONTENTS_UNCOVERED;
+        record.measured = DEPTH_FULL;
+    }
+    return ARRAY_PUSH(rows->records, record, error);
 }
 
 static int by_time(const void *left, const void *right) {

@@ -5,7 +5,9 @@
 
 #include "dump/dump.h"
 
-/* Whether the row has a dtype, a shape and all the values of a numeric or string tensor. */
+#define ROWS_FORMAT "JSON rows"
+
+/* Whether the row has a dtype, a shape and all its values. Those of handles are not kept. */
 bool row_carries_values(const struct json_object *row);
 
 /* `path` is what the records give as their dump. */
