@@ -174,8 +174,9 @@ int main(int argc, char **argv) {
     bool found = false;
     if (inputs.list.count) {
         struct input *input = inputs.list.items[0];
-        if (inputs.list.count > 1 || (is_piped && !input->is_piped))
-            die("standard input: the rows must be of one dump, and carry no \"values\"");
+        if (inputs.list.count > 1 || text_is(input->path, "-"))
+            die("standard input: the rows must name one dump");
+        input_close(input); /* rows with values have no graph; their dump has */
         found = answer(input, has_named ? &named : names_nodes ? &input->refs : NULL);
     }
     targets_release(&named);

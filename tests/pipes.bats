@@ -198,3 +198,21 @@ load helpers
     prints_file expected
     exits 1 tfdump-diff - dump <rows
 }
+
+@test "rows with values are not explained by a dump that has replaced theirs" {
+    tfdump-run runs/served --feed 'x=[[0,1]]' -o dump >/dev/null
+    tfdump-cat --json dump >rows
+    tfdump-ls --json --node '^scale$' dump >valueless
+    exits 0 tfdump-why - <rows
+    rm -r dump
+    tfdump-run runs/served --feed 'x=[[2,5]]' -o dump >/dev/null
+    refuses 'dump: it is not the dump that the rows came from' tfdump-why - <rows
+    refuses 'it is not the dump' tfdump-find - < <(cat rows valueless)
+    exits 2 tfdump-diff - dump < <(cat rows valueless)
+}
+
+@test "rows with values find their nodes in their dump's graph" {
+    tfdump-cat --json v2/demo loss/mul:0@3 >rows
+    answers 0 tfdump-graph --fields node,op - <rows
+    prints 'loss/mul|Mul'
+}

@@ -105,7 +105,7 @@ static bool add_row(struct inputs *inputs, const struct json_object *row, struct
         if (!input->dump)
             input->dump = rows_dump_new(input->path, thread_count(), error);
         return input->dump && rows_dump_add(input->dump, row, error) &&
-               (!ref || targets_add(&input->refs, ref, error));
+               (!ref || targets_add_timed(&input->refs, ref, json_count(row, "time_us", 0), error));
     }
     if (!path || !ref || text_is(path, "-"))
         return FAIL(
@@ -127,8 +127,10 @@ static void reunite_rows(struct inputs *inputs) {
             inputs->list.items[kept++] = input;
             continue;
         }
-        for (size_t k = 0; k < input->refs.all.count; k++)
-            require(targets_add(&whole->refs, input->refs.all.items[k]->spelled, &error), &error);
+        for (size_t k = 0; k < input->refs.all.count; k++) {
+            const struct target *ref = input->refs.all.items[k];
+            require(targets_add_timed(&whole->refs, ref->spelled, ref->time_us, &error), &error);
+        }
         input_close(input);
         targets_release(&input->refs);
     }
@@ -180,6 +182,10 @@ void input_close(struct input *input) {
     struct error error;
     if (input->dump && !store_check_reads(input->dump->store, &error))
         trouble("%s: %s", input->path, error.text);
+    if (input->refs.outdated)
+        trouble("%s: it is not the dump that the rows came from: its %s has another time",
+                input->path, input->refs.outdated->spelled);
+    input->refs.outdated = NULL;
     dump_close(input->dump);
     input->dump = NULL;
 }

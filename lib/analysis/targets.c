@@ -48,6 +48,11 @@ static bool append(struct target **chain, struct target *target) {
 }
 
 bool targets_add(struct targets *targets, const char *text, struct error *error) {
+    return targets_add_timed(targets, text, 0, error);
+}
+
+bool targets_add_timed(struct targets *targets, const char *text, int64_t time_us,
+                       struct error *error) {
     struct target *target = ARENA_NEW(&targets->arena, struct target, error);
     if (!target || !target_parse(target, text, &targets->arena, error))
         return false;
@@ -58,6 +63,7 @@ bool targets_add(struct targets *targets, const char *text, struct error *error)
             return false;
     }
     const bool is_ref = target->ordinal != UNKNOWN;
+    target->time_us = is_ref ? time_us : 0;
     struct target *chain = map_get(&named->by_ordinal, &target->ordinal, sizeof target->ordinal);
     if (!append(is_ref ? &chain : &named->whole, target))
         return true;
@@ -137,6 +143,8 @@ bool targets_mark(struct targets *targets, const struct record *record) {
         for (struct target *target = chains[i]; target; target = target->same) {
             targets->unfound_refs -= !target->found && target->ordinal != UNKNOWN;
             target->found = true;
+            if (target->time_us && record->time_us > 0 && target->time_us != record->time_us)
+                targets->outdated = target;
         }
     }
     return count > 0;

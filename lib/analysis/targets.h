@@ -9,6 +9,7 @@ struct target {
     const char *spelled; /* without its slice */
     const char *name;    /* NODE:SLOT */
     int64_t ordinal;     /* UNKNOWN for all its records */
+    int64_t time_us;     /* that its record should have; 0 if any will do */
     struct slice slice;
     bool found;
     bool served, refused; /* for the caller: whether it could use one of the records, or not */
@@ -21,6 +22,7 @@ struct targets {
     struct map by_name; /* to a struct target_name */
     size_t unfound_refs;
     bool has_whole_names;
+    const struct target *outdated; /* one whose record has another time */
     struct arena arena;
 };
 
@@ -32,6 +34,9 @@ bool target_parse(struct target *target, const char *text, struct arena *arena,
                   struct error *error);
 
 bool targets_add(struct targets *targets, const char *text, struct error *error);
+/* For the ref of a row that must be of this very record, and not of a later dump in its place. */
+bool targets_add_timed(struct targets *targets, const char *text, int64_t time_us,
+                       struct error *error);
 /* Makes every target unfound, for another dump. */
 void targets_reset(struct targets *targets);
 void targets_release(struct targets *targets);
