@@ -1,6 +1,7 @@
 /* What users type or pipe in: EXPR and the other arguments, map files, and JSON rows. */
 #include "../questions.h"
 #include "../seeds.h"
+#include "base/json_field.h"
 #include "base/text.h"
 #include "cli/escape.h"
 #include "diff/diff.h"
@@ -169,12 +170,17 @@ static struct dump *open_rows(const void *text) {
     bool ok = true;
     EXPECT(dump);
     for (const char *line; ok && (line = strsep(&lines, "\n"));) {
-        struct json_object *row = json_tokener_parse(line);
+        char *respelled;
+        EXPECT(json_respell_integers(line, &respelled, &last_error));
+        struct json_object *row = json_tokener_parse(respelled ? respelled : line);
+        free(respelled);
         ok = !row_carries_values(row) || rows_dump_add(dump, row, &last_error);
         json_object_put(row);
     }
-    if (ok)
+    if (ok) {
+        rows_dump_finish(dump);
         return dump;
+    }
     dump_close(dump);
     return NULL;
 }
