@@ -2,6 +2,7 @@
 # tfdump-diff's map files, as they are written and as they are suggested.
 
 load helpers
+load graphs
 
 # suggests A B [OPTION]...: leaves the map in the file "map".
 suggests() {
@@ -244,4 +245,23 @@ CASES
 @test "an op that only moves values is no twin of what a loop makes of them" {
     suggests loop-eager loop-softsign
     same "$(grep -c 'Square' map)" 0
+}
+
+@test "a constant that is named after a gradient does not keep what reads it from a place" {
+    for port in a:Tanh b:Sigmoid; do
+        name=${port%:*}
+        {
+            placeholder x DT_FLOAT
+            constant gradients/shape 2 3
+            node "$name/in" Sin x
+            node "$name/rows" Reshape "$name/in" gradients/shape
+            node "$name/hidden" Exp "$name/rows"
+            node "$name/wrong" "${port#*:}" "$name/hidden"
+        } >graph.pbtxt
+        exits 0 tfdump-run graph.pbtxt --feed 'x=[1,2,3,4,5,6]' --fetch "$name/wrong" -o "$name"
+    done
+    exits 0 tfdump-diff --suggest-map a b
+    mv stdout map
+    exits 1 tfdump-diff --map map --fields a,b a b
+    prints 'a/wrong:0|b/wrong:0'
 }

@@ -32,7 +32,8 @@ static bool link_strand(const struct strands *strands, struct strand *strand,
         if (!input || !input->sketch_count || feeders->list.items[i].is_through_variable ||
             input == strand)
             continue;
-        strand->is_backward |= input->is_backward;
+        /* Grappler merges equal constants, and may keep the name of a gradient's. */
+        strand->is_backward |= input->is_backward && !(input->traits & TRAIT_CONSTANT);
         if (!input->is_floating || is_mere_constant(fed_by) || has_input(strand, input))
             continue;
         if (!ARRAY_PUSH(strand->inputs, input, error) ||
