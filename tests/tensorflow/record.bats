@@ -195,6 +195,14 @@ with DebugDataReader("dump") as reader:
     says 'ran no Keras fit' 'use --all'
 }
 
+@test "so is one beside a fit, which a gradient of the input is not taken for" {
+    for python in "${PYTHONS[@]}"; do
+        records 2 -- "$python" "$FIT" tuned
+        says "a loop of the program's own is not watched" 'missed some of the run'
+        records 0 -- "$python" "$FIT" explained
+    done
+}
+
 @test "--steps records just those, within groups and without XLA" {
     for python in "${PYTHONS[@]}"; do
         records 0 --steps 5:8 -- "$python" "$FIT" 6 xla grouped validation

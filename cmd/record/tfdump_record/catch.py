@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Callable, NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from . import arrays, command, notes, twins
+from . import arrays, command, notes, patch, twins
 from .state import Registry, State, restore
 from .training import Driver, Plan
 from .updates import Updates
@@ -79,6 +79,23 @@ class Catcher(Plan):
         self.is_watching = True
         self.has_watched = False
         self.has_caught = False
+        self.has_own_loop = False
+        patch.around(tf.GradientTape, "gradient", self.take_gradient)
+
+    def take_gradient(self, tape: Any, proceed: functools.partial[Any]) -> Any:
+        """One of a variable, outside Keras, is training. One of an input only explains a model."""
+        if not self.has_own_loop and not self.is_in_keras():
+            sources = proceed.args[2] if len(proceed.args) > 2 else proceed.keywords.get("sources")
+            if any(hasattr(source, "assign") for source in tf.nest.flatten(sources)):
+                self.has_own_loop = True
+                self.admit_own_loop()
+        return proceed()
+
+    def admit_own_loop(self) -> None:
+        """If nothing else trains, the command says so."""
+        if self.has_own_loop and self.has_watched:
+            command.say("a loop of the program's own is not watched; use --steps or --all for it")
+            command.report("failed")
 
     def runner(self, driver: Driver) -> Any:
         make = functools.partial(driver.step.function, may_use_xla=True, keeps_draws=True)
@@ -100,6 +117,7 @@ class Catcher(Plan):
         if not self.has_watched:
             self.has_watched = True
             command.report("watched")
+            self.admit_own_loop()
 
     def leave_to_keras(
         self, driver: Driver, cause: Exception | str, call: Callable[[], Any]

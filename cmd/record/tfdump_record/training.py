@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import abc
+import contextlib
 import functools
+import threading
+from collections.abc import Iterator
 from types import ModuleType
 from typing import Any, Callable
 
@@ -26,6 +29,19 @@ class Plan(abc.ABC):
         self.steps_begun = 0
         self.epoch: int | None = None
         self.epoch_start = 0
+        self.thread = threading.local()
+
+    def is_in_keras(self) -> bool:
+        """Whether this thread is in a fit, or in a step."""
+        return bool(getattr(self.thread, "is_in_keras", False))
+
+    @contextlib.contextmanager
+    def in_keras(self) -> Iterator[None]:
+        was_in_keras, self.thread.is_in_keras = self.is_in_keras(), True
+        try:
+            yield
+        finally:
+            self.thread.is_in_keras = was_in_keras
 
     def next_moment(self) -> Moment:
         if self.epoch is None:
@@ -90,6 +106,10 @@ class Driver:
         return None
 
     def __call__(self, iterator: Any) -> Any:
+        with self.plan.in_keras():
+            return self.drive(iterator)
+
+    def drive(self, iterator: Any) -> Any:
         self.obstacle = self.obstacle or self.find_obstacle()
         if not self.obstacle:
             if isinstance(iterator, tf.data.Iterator):
@@ -174,11 +194,12 @@ class Keras:
 
     def fit(self, model: Any, proceed: Callable[[], Any]) -> Any:
         """An exception skips the end of the epoch, and the program may catch it."""
-        try:
-            return proceed()
-        finally:
-            self.plan.epoch = None
-            self.plan.settle()
+        with self.plan.in_keras():
+            try:
+                return proceed()
+            finally:
+                self.plan.epoch = None
+                self.plan.settle()
 
     def save(self, saver: Any, proceed: Callable[[], Any]) -> Any:
         if tf.executing_eagerly():

@@ -172,6 +172,14 @@ def train_twice(model, batch):
     return model.train_step(batch)
 
 
+def take_gradient(model, x, words):
+    x = tf.constant(x)
+    with tf.GradientTape() as tape:
+        tape.watch(x)
+        y = model(x)
+    tape.gradient(y, model.trainable_weights if "tuned" in words else x)
+
+
 def train(words):
     keras.utils.set_random_seed(1)
     keras.mixed_precision.set_global_policy("mixed_float16" if "mixed" in words else "float32")
@@ -193,6 +201,8 @@ def train(words):
     if "twice" in words:
         model.train_function = tf.function(lambda batches: train_twice(model, next(batches)))
     fit(model, x, y, words)
+    if "tuned" in words or "explained" in words:
+        take_gradient(model, x, words)
     if "exported" in words:
         tf.saved_model.save(model, "exported")
     print(*words, hashlib.sha256(b"".join(w.tobytes() for w in model.get_weights())).hexdigest())
