@@ -52,6 +52,7 @@ static const struct {
     {"Pack Maximum Minimum ClipByValue ReluGrad", {TRAIT_MOVES | TRAIT_SAME_TYPE, 0}},
     {"IdentityN", {TRAIT_PASSES | TRAIT_MOVES | TRAIT_PER_SLOT | TRAIT_SIDE_OUTPUTS, 0}},
     {"Merge RefMerge TensorList* Optional* OneHot PadV2", {TRAIT_MOVES, 0}},
+    {"Cast AsString StringFormat Serialize* *Summary *SummaryV?", {TRAIT_CONVERTS, 0}},
     {"FusedBatchNorm*", {TRAIT_SIDE_OUTPUTS, 0}},
     {"Sum Mean Prod Cumsum Cumprod EuclideanNorm UnsortedSegment* Segment* SparseSoftmaxCrossEntropy*",
      {TRAIT_SAME_TYPE, ONLY(0)}},

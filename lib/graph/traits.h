@@ -21,6 +21,7 @@ enum trait {
     TRAIT_STASH = 1 << 13,    /* what it reads or writes is a v1 stack or array, not a variable */
     TRAIT_SOURCE = 1 << 14,   /* it makes numbers out of bytes, text or chance */
     TRAIT_PER_SLOT = 1 << 15, /* each output has only the input in its own place */
+    TRAIT_CONVERTS = 1 << 16, /* it gives the same values as text or another type */
 };
 
 struct traits {
