@@ -169,3 +169,13 @@ why_of() {
         { dd bs=1 count=1 status=none && echo more >>"${records[0]}" && cat; } >p.tar.zst
     says '.execution: warning: it is still being written'
 }
+
+@test "an eager op that keeps only some outputs keeps them in their slots when it is packed again" {
+    for part in 'dtypes slot>0' 'dtypes slot==2||slot==5' 'full-tensor slot==1' 'full-tensor slot==0'; do
+        answers 0 tfdump-pack -f --where "${part#* }" "v2/${part% *}" first.tar.zst
+        answers 0 tfdump-pack -f --verify first.tar.zst second.tar.zst
+        reads_as first.tar.zst second.tar.zst tfdump-ls --stats --json
+        reads_as first.tar.zst second.tar.zst tfdump-cat --json
+        answers 0 tfdump-validate second.tar.zst
+    done
+}

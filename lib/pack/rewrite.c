@@ -59,6 +59,10 @@ static bool rewrite_trace(struct rewriter *rewriter, struct span data, enum fate
            end_event(&rewriter->splice, body, IN_EXCERPTS);
 }
 
+static size_t slot_of(const struct framed_item *item) {
+    return (size_t)item->listed->site->name->slot;
+}
+
 /* Each output gets a tensor, if only an empty one: the traces that told their slots may be gone. */
 static bool rewrite_execution(struct rewriter *rewriter, struct span data,
                               const struct framed_item *call, size_t output_count) {
@@ -67,10 +71,14 @@ static bool rewrite_execution(struct rewriter *rewriter, struct span data,
     if (!copy_event(rewriter, data, EXECUTION, EXECUTION_TENSORS, EXECUTION_TENSORS, &body))
         return false;
     const size_t tensor_count = rewriter->dropped.count;
-    bool is_unchanged = call->fate == FATE_KEPT && (!tensor_count || tensor_count == output_count);
-    for (size_t slot = 0; tensor_count && slot < output_count; slot++) {
-        const struct framed_item *output = call + 1 + slot;
-        const bool stays = output->fate == FATE_KEPT && output->listed->position < tensor_count;
+    /* A partial pack does not list the outputs that it left out. */
+    const struct framed_item *next = call + 1, *end = next + output_count;
+    const size_t slot_count = MAX(tensor_count, output_count ? slot_of(end - 1) + 1 : 0);
+    bool is_unchanged = call->fate == FATE_KEPT && (!tensor_count || tensor_count == slot_count);
+    for (size_t slot = 0; tensor_count && slot < slot_count; slot++) {
+        const struct framed_item *output = next < end && slot_of(next) == slot ? next++ : NULL;
+        const bool stays =
+            output && output->fate == FATE_KEPT && output->listed->position < tensor_count;
         const struct span tensor =
             stays ? rewriter->dropped.items[output->listed->position] : (struct span){0};
         is_unchanged &= stays;
@@ -81,14 +89,14 @@ static bool rewrite_execution(struct rewriter *rewriter, struct span data,
                         : end_event(splice, body, call->fate == FATE_KEPT ? IN_TAR : IN_EXCERPTS);
 }
 
-/* The items are those of one TFRecord. A call's place is that of its first output, if it has one.
+/* The items are those of one TFRecord. A call's place is that of its output 0, if that is listed.
  */
 static bool rewrite_record(struct rewriter *rewriter, const struct framed_item *items,
                            size_t count) {
     struct splice *splice = &rewriter->splice;
     struct span data = {items->listed->locator, 0};
     const bool is_call = items->listed->is_call;
-    for (size_t i = is_call && count > 1; i < count; i++) {
+    for (size_t i = is_call && count > 1 && !slot_of(&items[1]); i < count; i++) {
         struct packed_place place = items[i].place;
         place.offset = splice->size + TFRECORD_HEADER;
         if (!ARRAY_PUSH(splice->plan->index.places, place, splice->error))
