@@ -135,15 +135,6 @@ static bool consume(struct flow *flow, uint32_t number, uint32_t absorber) {
     return ok;
 }
 
-/* An infinity is of no use as text or an integer. Python may read an eager scalar with no record.
- */
-static bool uses_infinity(const struct flow *flow, unsigned traits, const struct vertex *input) {
-    const struct item *item = input->item == NONE ? NULL : &flow->history->items.items[input->item];
-    const bool may_be_loss =
-        input->is_made && item && item->is_scalar && item->site->kind == KIND_EAGER;
-    return input->kinds == SEEK_INF && !(traits & TRAIT_CONVERTS) && !may_be_loss;
-}
-
 /* A comparison or an argmax makes good use of an infinity or a constant, but not of a NaN. */
 static bool absorb(struct flow *flow, const struct inputs *inputs, bool is_float) {
     const unsigned traits = inputs->run->traits.flags;
@@ -156,8 +147,8 @@ static bool absorb(struct flow *flow, const struct inputs *inputs, bool is_float
         vertex->is_tested |= (traits & TRAIT_TESTS) != 0;
         vertex->is_compared |= !is_float && !(traits & (TRAIT_SHAPE | TRAIT_TESTS));
         const bool uses_values = !(traits & (TRAIT_SHAPE | TRAIT_TESTS));
-        if ((vertex->is_constant ||
-             (uses_values && (is_float || uses_infinity(flow, traits, vertex)))) &&
+        const bool uses_infinity = vertex->kinds == SEEK_INF && !(traits & TRAIT_CONVERTS);
+        if ((vertex->is_constant || (uses_values && (is_float || uses_infinity))) &&
             !consume(flow, input.vertex, input.is_loose ? NONE : inputs->run->item))
             return false;
     }
@@ -173,8 +164,6 @@ static bool connect(struct flow *flow, const struct inputs *inputs, uint32_t num
     vertex.gap = worst.gap;
     vertex.is_constant = (run->traits.flags & TRAIT_CONSTANT) ||
                          ((run->traits.flags & TRAIT_MOVES) && worst.state == STATE_BAD);
-    vertex.is_made =
-        worst.state == STATE_HEALTHY && !(run->traits.flags & (TRAIT_MOVES | TRAIT_FEED));
     vertex.first_operand = (uint32_t)flow->operands.count;
     vertex.operand_count = 0;
     vertex.is_batch = (run->traits.flags & TRAIT_FEED) && !(run->traits.flags & TRAIT_MOVES);
@@ -191,7 +180,6 @@ static bool connect(struct flow *flow, const struct inputs *inputs, uint32_t num
         if (!bad)
             continue;
         vertex.is_constant &= bad->is_constant;
-        vertex.is_made |= bad->is_made;
         vertex.is_batch |= bad->is_batch && bad->item == NONE && (run->traits.flags & TRAIT_MOVES);
         vertex.kinds |= vertex.item == NONE ? bad->kinds : 0;
         vertex.has_nan_or_plus_inf |= vertex.item == NONE && bad->has_nan_or_plus_inf;

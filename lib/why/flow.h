@@ -64,7 +64,6 @@ struct vertex {
     bool has_unknown_input : 1; /* external or a gap, also beside a bad one */
     bool is_uncertain : 1;      /* it has no record, and may have mended what it was fed */
     bool is_constant : 1;       /* so is all that fed it */
-    bool is_made : 1;           /* from healthy values, by this op or one that fed it */
     bool is_batch : 1;          /* an iterator gave it, perhaps in a wrapper */
     bool is_consumed : 1;
     bool is_read : 1;             /* by something recorded */

@@ -62,7 +62,6 @@ struct item *histories_add(struct histories *histories, struct dump *dump,
     };
     if (item->health == HEALTH_BAD) {
         history->has_bad = true;
-        item->is_scalar = record->tensor.size == 1;
         item->kinds_known = record->stats.nan != UNKNOWN;
         item->has_only_minus_inf = !record->stats.nan && !record->stats.pos_inf;
         item->kinds = (uint8_t)((record_holds(record, SEEK_NAN) == TRUTH_TRUE ? SEEK_NAN : 0) |

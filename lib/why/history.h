@@ -22,11 +22,10 @@ struct item {
     uint16_t position;
     uint8_t health;
     uint8_t kinds; /* of a bad one: SEEK_NAN and SEEK_INF; both if it is only known to be bad */
-    bool kinds_known : 1;
-    bool has_only_minus_inf : 1;
-    bool is_scalar : 1; /* of a bad one: it has one element */
-    bool slot_unknown : 1;
-    bool is_asked : 1; /* the user named it */
+    bool kinds_known;
+    bool has_only_minus_inf;
+    bool slot_unknown;
+    bool is_asked; /* the user named it */
 };
 
 struct history {

@@ -114,7 +114,6 @@ CASES = [
     fault_case("keras-grouped-steps", "FULL_HEALTH"),
     fault_case("printed-loss", "FULL_TENSOR"),
     fault_case("integer-cast", "FULL_TENSOR"),
-    fault_case("compared-loss", "FULL_HEALTH"),
     fault_case("clean-nested-mask", "CURT_HEALTH"),
     fault_case("clean-square", "FULL_HEALTH"),
     fault_case("clean-clip-where", "FULL_TENSOR"),

@@ -52,7 +52,6 @@ LABELS = {
     "keras-grouped-steps": [Label("origin", "Sqrt", 3, "square root of a negative")],
     "printed-loss": [Label("origin", "Log", 2, "log of zero")],
     "integer-cast": [Label("origin", "RealDiv", 2, "x/0")],
-    "compared-loss": [Label("origin", "Log", 2, "log of zero")],
     "clean-nested-mask": clean("-inf mask absorbed by softmax"),
     "clean-square": clean("no bad record at all"),
     "clean-clip-where": clean("inf bound in a clip; NaN in an untaken branch"),
