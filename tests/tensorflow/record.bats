@@ -195,7 +195,7 @@ with DebugDataReader("dump") as reader:
     says 'ran no Keras fit' 'use --all'
 }
 
-@test "so is one beside a fit, which a gradient of the input is not taken for" {
+@test "so is one beside a fit, but not a gradient that no optimizer applies" {
     for python in "${PYTHONS[@]}"; do
         records 2 -- "$python" "$FIT" tuned
         says "a loop of the program's own is not watched" 'missed some of the run'

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Callable, NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from . import arrays, command, notes, patch, twins
+from . import arrays, command, notes, twins
 from .state import Registry, State, restore
 from .training import Driver, Plan
 from .updates import Updates
@@ -80,16 +80,11 @@ class Catcher(Plan):
         self.has_watched = False
         self.has_caught = False
         self.has_own_loop = False
-        patch.around(tf.GradientTape, "gradient", self.take_gradient)
 
-    def take_gradient(self, tape: Any, proceed: functools.partial[Any]) -> Any:
-        """One of a variable, outside Keras, is training. One of an input only explains a model."""
+    def notice_update(self) -> None:
         if not self.has_own_loop and not self.is_in_keras():
-            sources = proceed.args[2] if len(proceed.args) > 2 else proceed.keywords.get("sources")
-            if any(hasattr(source, "assign") for source in tf.nest.flatten(sources)):
-                self.has_own_loop = True
-                self.admit_own_loop()
-        return proceed()
+            self.has_own_loop = True
+            self.admit_own_loop()
 
     def admit_own_loop(self) -> None:
         """If nothing else trains, the command says so."""

@@ -9,16 +9,21 @@ from typing import Any
 
 from . import command
 
-# Where Keras 3, Keras 2 and tf_keras define training, saving and the list of callbacks.
+# Where Keras 3, Keras 2 and tf_keras define training, optimizers, saving and the list of callbacks.
 KERAS_MODULES = {
     "keras.src.backend.tensorflow.trainer",
     "keras.src.models.model",
     "keras.src.callbacks.callback_list",
+    "keras.src.optimizers.base_optimizer",
     "keras.engine.training",
+    "keras.optimizers.optimizer",
+    "keras.optimizers.optimizer_v2.optimizer_v2",
     "keras.callbacks",
     "keras.src.engine.training",
     "keras.src.callbacks",
+    "keras.src.optimizers.optimizer",
     "tf_keras.src.engine.training",
+    "tf_keras.src.optimizers.optimizer",
     "tf_keras.src.callbacks",
 }
 

@@ -133,5 +133,8 @@ class Span(Plan):
     def miss(self, model: Any) -> None:
         """Its steps are found as those of a loop of the program's own."""
 
+    def notice_update(self) -> None:
+        """Every loop is recorded."""
+
     def settle(self) -> None:
         """Nothing is ever pending."""

@@ -19,6 +19,13 @@ from .state import State
 from .step import Step
 from .tap import Tap
 
+# The method that every update goes through, in the base class of each generation of optimizers.
+UPDATES = {
+    "BaseOptimizer": "apply",
+    "_BaseOptimizer": "apply_gradients",
+    "OptimizerV2": "apply_gradients",
+}
+
 
 class Plan(abc.ABC):
     """What is done with the program's steps, which are counted over the whole process."""
@@ -65,6 +72,10 @@ class Plan(abc.ABC):
     @abc.abstractmethod
     def miss(self, model: Any) -> None:
         """It has trained for an epoch with a train_function that is not Keras's usual one."""
+
+    @abc.abstractmethod
+    def notice_update(self) -> None:
+        """An optimizer is about to apply gradients, or is being traced."""
 
     @abc.abstractmethod
     def settle(self) -> None:
@@ -177,6 +188,10 @@ class Keras:
             "on_epoch_begin": self.begin_epoch,
             "on_epoch_end": self.end_epoch,
         }
+        for name, method in UPDATES.items():
+            owner = vars(module).get(name)
+            if owner and owner.__module__ == module.__name__:
+                patch.before(owner, method, self.plan.notice_update)
         for name in ("TensorFlowTrainer", "Model", "CallbackList"):
             owner = vars(module).get(name)
             if owner and owner.__module__ == module.__name__:

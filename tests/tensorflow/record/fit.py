@@ -173,11 +173,13 @@ def train_twice(model, batch):
 
 
 def take_gradient(model, x, words):
-    x = tf.constant(x)
+    x = tf.Variable(x)
     with tf.GradientTape() as tape:
-        tape.watch(x)
         y = model(x)
-    tape.gradient(y, model.trainable_weights if "tuned" in words else x)
+    weight = model.trainable_weights[0]
+    gradients = tape.gradient(y, [weight, x])
+    if "tuned" in words:
+        keras.optimizers.SGD().apply_gradients([(gradients[0], weight)])
 
 
 def train(words):
