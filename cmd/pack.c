@@ -147,7 +147,7 @@ static bool pack(struct input *input, const char *path) {
     struct pack_plan plan = {.dump = input->dump, .request = &request};
     request.context = &plan;
     destination_open(&destination, path, input->dump, replaces, verifies);
-    if (!pack_plan_make(&plan, &error))
+    if (!pack_plan_make(&plan, &error) || !input_is_current(input, &error))
         trouble("%s: %s", input->path, error.text);
     else if (plan.index.flags & PACK_IS_PARTIAL && !plan.records)
         note("%s: no record is selected, so nothing is written", input->path);

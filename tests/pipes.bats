@@ -172,6 +172,8 @@ load helpers
     row 'x\"-0' float32 '[4]' '[74564100000000000000,-20000000000000000000,-0,1e-0]' >rows
     answers 0 tfdump-cat --json - <rows
     prints_json '[.node, .values[0] / 1e19, .values[1] / 1e19, .values[2], .values[3]]' '["x\"-0",7.45641,-2,-0,1]'
+    answers 0 tfdump-cat --json - < <(row x int32 '[2]' '[-0,-1]')
+    prints_json .values '[0,-1]'
     tfdump-cat --json --dtype float v2/demo | jq -c . >rows
     exits 0 tfdump-diff --common --rtol 0 --atol 0 v2/demo - <rows
 }
@@ -179,6 +181,7 @@ load helpers
 @test "rows that carry values have the dump's order and steps, however they come" {
     tfdump-cat --json v1/training | tac >rows
     exits 0 tfdump-diff v1/training - <rows
+    exits 0 tfdump-diff sources/training - < <(tfdump-cat --json sources/training | tac)
     tfdump-ls --fields ref --step -2 v1/training >expected
     answers 0 tfdump-ls --fields ref --step -2 - <rows
     prints_file expected
@@ -191,6 +194,7 @@ load helpers
     tfdump-cat --json dump >rows
     grep -q '"dtype":"resource"' rows
     exits 0 tfdump-diff - dump <rows
+    answers 1 tfdump-find --dtype resource - <rows
     tfdump-find --fields ref dump >expected
     rm -r dump
     tfdump-run runs/served --feed 'x=[[2,5]]' -o dump >/dev/null
@@ -209,6 +213,8 @@ load helpers
     refuses 'dump: it is not the dump that the rows came from' tfdump-why - <rows
     refuses 'it is not the dump' tfdump-find - < <(cat rows valueless)
     exits 2 tfdump-diff - dump < <(cat rows valueless)
+    refuses 'it is not the dump' tfdump-pack - p.tar.zst <rows
+    [[ ! -e p.tar.zst ]]
 }
 
 @test "rows with values find their nodes in their dump's graph" {

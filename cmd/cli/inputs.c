@@ -154,7 +154,7 @@ void inputs_add(struct inputs *inputs, const char *operand) {
     reunite_rows(inputs);
     for (size_t i = 0; i < inputs->list.count; i++) {
         if (inputs->list.items[i]->dump)
-            rows_dump_finish(inputs->list.items[i]->dump);
+            require(rows_dump_finish(inputs->list.items[i]->dump, &error), &error);
     }
 }
 
@@ -178,14 +178,21 @@ bool input_open(struct input *input) {
     return input->dump != NULL;
 }
 
+bool input_is_current(struct input *input, struct error *error) {
+    const struct target *outdated = input->refs.outdated;
+    input->refs.outdated = NULL;
+    return !outdated ||
+           FAIL(error, FAULT_FATAL,
+                "it is not the dump that the rows came from: its %.1000s has another time",
+                outdated->spelled);
+}
+
 void input_close(struct input *input) {
     struct error error;
     if (input->dump && !store_check_reads(input->dump->store, &error))
         trouble("%s: %s", input->path, error.text);
-    if (input->refs.outdated)
-        trouble("%s: it is not the dump that the rows came from: its %s has another time",
-                input->path, input->refs.outdated->spelled);
-    input->refs.outdated = NULL;
+    if (!input_is_current(input, &error))
+        trouble("%s: %s", input->path, error.text);
     dump_close(input->dump);
     input->dump = NULL;
 }

@@ -28,6 +28,8 @@ void parse_dump_operands(const struct command *command, int argc, char **argv,
 
 /* Opens the dump, unless it is open. Failing is trouble. */
 bool input_open(struct input *input);
+/* Fails, once, if a record that was read is not the one that its row was of. Closing checks it. */
+bool input_is_current(struct input *input, struct error *error);
 void input_close(struct input *input);
 
 void inputs_release(struct inputs *inputs);

@@ -51,7 +51,10 @@ static bool bits_of_number(const struct dtype *dtype, struct json_object *value,
         const int64_t integer = json_object_get_int64(value);
         const bool is_signed = dtype->class == CLASS_SIGNED;
         *bits = is_signed ? (uint64_t)integer : json_object_get_uint64(value);
-        return json_object_is_type(value, json_type_int) && (is_signed || integer >= 0) &&
+        const bool is_zero = json_object_is_type(value, json_type_double) &&
+                             json_object_get_double(value) == 0; /* jq's -0 */
+        return (is_zero || json_object_is_type(value, json_type_int)) &&
+               (is_signed || integer >= 0) &&
                dtype_load_integer(dtype, (const uint8_t *)bits) == *bits;
     }
     if (!parse_real(value, &number))

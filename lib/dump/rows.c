@@ -136,7 +136,8 @@ bool rows_dump_add(struct dump *dump, const struct json_object *row, struct erro
     if (!payload_describe(dump, dump->workspaces, &record, &proto, error))
         return false;
     if (is_opaque) { /* its row only describes it */
-        record.contents = CONTENTS_UNCOVERED;
+        record.contents = CONTENTS_SUMMARY;
+        stats_set_counts(&record.stats, 0, 0, 0);
         record.measured = DEPTH_FULL;
     }
     return ARRAY_PUSH(rows->records, record, error);
@@ -148,8 +149,48 @@ static int by_time(const void *left, const void *right) {
                                     : COMPARE(a->locator, b->locator);
 }
 
+static int by_ref(const void *left, const void *right) {
+    const struct record *a = left, *b = right;
+    if (a->site->name != b->site->name)
+        return COMPARE(a->site->name->id, b->site->name->id);
+    return a->ordinal != b->ordinal ? COMPARE(a->ordinal, b->ordinal)
+                                    : COMPARE(a->locator, b->locator);
+}
+
+static int by_value(const void *left, const void *right) {
+    return COMPARE(*(const size_t *)left, *(const size_t *)right);
+}
+
+/* Times may tie or be missing, so each tensor's records trade places until their refs rise. */
+static bool order_each_tensor(struct record *records, size_t count, struct error *error) {
+    struct record *sorted = calloc(count + 1, sizeof *sorted);
+    size_t *places = calloc(count + 1, sizeof *places);
+    if (!sorted || !places) {
+        free(sorted);
+        free(places);
+        return out_of_memory(error);
+    }
+    for (size_t i = 0; i < count; i++) {
+        sorted[i] = records[i];
+        sorted[i].locator = i;
+    }
+    qsort(sorted, count, sizeof *sorted, by_ref);
+    for (size_t start = 0, end = 0; start < count; start = end) {
+        for (; end < count && sorted[end].site->name == sorted[start].site->name; end++)
+            places[end] = sorted[end].locator;
+        qsort(places + start, end - start, sizeof *places, by_value);
+    }
+    for (size_t i = 0; i < count; i++) {
+        records[places[i]] = sorted[i];
+        records[places[i]].locator = places[i];
+    }
+    free(sorted);
+    free(places);
+    return true;
+}
+
 /* The runs of tfdbg2 each count their own steps; those of v1 share one count. */
-void rows_dump_finish(struct dump *dump) {
+bool rows_dump_finish(struct dump *dump, struct error *error) {
     struct rows *rows = (struct rows *)dump->sources.items[0];
     struct record *records = rows->records.items;
     bool all_are_timed = true, shares_steps = true;
@@ -161,10 +202,9 @@ void rows_dump_finish(struct dump *dump) {
     }
     if (all_are_timed)
         ARRAY_SORT(rows->records, by_time);
-    for (size_t i = 0; i < rows->records.count; i++)
-        records[i].locator = i;
     for (size_t i = 0; shares_steps && i < dump->runs.count; i++)
         dump->runs.items[i]->step_count = MIN(last_step, INT64_MAX - 1) + 1;
+    return order_each_tensor(records, rows->records.count, error);
 }
 
 static bool next_entry(struct stream *stream, struct entry **entry, struct error *error) {

@@ -18,4 +18,4 @@ bool rows_dump_add(struct dump *dump, const struct json_object *row, struct erro
 
 /* After the last row. Records come in order of time if all have one, and else in that of their
  * rows. */
-void rows_dump_finish(struct dump *dump);
+bool rows_dump_finish(struct dump *dump, struct error *error);

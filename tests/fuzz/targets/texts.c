@@ -177,10 +177,8 @@ static struct dump *open_rows(const void *text) {
         ok = !row_carries_values(row) || rows_dump_add(dump, row, &last_error);
         json_object_put(row);
     }
-    if (ok) {
-        rows_dump_finish(dump);
+    if (ok && rows_dump_finish(dump, &last_error))
         return dump;
-    }
     dump_close(dump);
     return NULL;
 }
