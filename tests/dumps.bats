@@ -137,12 +137,12 @@ load helpers
     ln -s gone logs/debug.log
     tar -cf logs.tar logs
     answers 1 tfdump-find logs logs.tar
-    ln -s ../scratch/second logs/second
+    ln -s ../scratch/second logs/model.v2
     tfdump-pack v2/demo logs/third.tar.zst
     tar -cf logs.tar logs
     for dump in logs logs.tar; do
         exits 1 tfdump-find "$dump"
-        says 'logs/second: warning: this link cannot be followed' \
+        says 'logs/model.v2: warning: this link cannot be followed' \
             'logs/third.tar.zst: warning: a pack in a folder is not read'
         exits 1 tfdump-validate --strict --json "$dump"
         prints_json .kind '"passed_over"' '"passed_over"'

@@ -75,9 +75,11 @@ static bool report_passed_over(struct dump *dump, uint32_t member, const char *m
                                     error);
 }
 
-/* A link that is named like a file is either litter, or reported by its reader. */
+/* A link that has one of these names is either litter, or reported by its reader. */
 static bool report_hidden_dumps(struct dump *dump, struct error *error) {
-    static const char *const files[] = {"*.[a-zA-Z]*", "*_Debug*", "_tfdbg_[!d]*", NULL};
+    static const char *const files[] = {
+        "*_Debug*", "_tfdbg_[!d]*", "tfdbg_events.*", "*.index", "*.data-*", "*.np[yz]",
+        "*.log",    "*.txt",        "*.json",         ".*",      NULL};
     const struct store *store = dump->store;
     bool ok = true;
     for (size_t i = 0; ok && i < store->broken_links.count; i++) {
