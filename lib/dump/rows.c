@@ -189,6 +189,19 @@ static bool order_each_tensor(struct record *records, size_t count, struct error
     return true;
 }
 
+/* Rows mostly come as they were printed, and then need no sorting. `latest` is by name. */
+static bool is_in_order(const struct record *records, size_t count, const struct record **latest) {
+    for (size_t i = 0; i < count; i++) {
+        const struct record *record = &records[i];
+        const struct record **before = &latest[record->site->name->id];
+        if ((i && record->time_us < record[-1].time_us) ||
+            (*before && record->ordinal < (*before)->ordinal))
+            return false;
+        *before = record;
+    }
+    return true;
+}
+
 /* The runs of tfdbg2 each count their own steps; those of v1 share one count. */
 bool rows_dump_finish(struct dump *dump, struct error *error) {
     struct rows *rows = (struct rows *)dump->sources.items[0];
@@ -200,10 +213,14 @@ bool rows_dump_finish(struct dump *dump, struct error *error) {
         shares_steps &= records[i].site->kind == KIND_NONE;
         last_step = MAX(last_step, records[i].step);
     }
-    if (all_are_timed)
-        ARRAY_SORT(rows->records, by_time);
     for (size_t i = 0; shares_steps && i < dump->runs.count; i++)
         dump->runs.items[i]->step_count = MIN(last_step, INT64_MAX - 1) + 1;
+    const struct record **latest =
+        arena_array(&dump->arena, dump->catalog.names.count, sizeof(void *), error);
+    if (!latest || is_in_order(records, rows->records.count, latest))
+        return latest != NULL;
+    if (all_are_timed)
+        ARRAY_SORT(rows->records, by_time);
     return order_each_tensor(records, rows->records.count, error);
 }
 

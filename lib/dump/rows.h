@@ -16,6 +16,5 @@ struct dump *rows_dump_new(const char *path, unsigned threads, struct error *err
 /* Adds a row that carries values. */
 bool rows_dump_add(struct dump *dump, const struct json_object *row, struct error *error);
 
-/* After the last row. Records come in order of time if all have one, and else in that of their
- * rows. */
+/* After the last row. It orders the records by time if all have one, and each tensor's by ref. */
 bool rows_dump_finish(struct dump *dump, struct error *error);
