@@ -188,13 +188,13 @@ class Keras:
             "on_epoch_begin": self.begin_epoch,
             "on_epoch_end": self.end_epoch,
         }
-        for name, method in UPDATES.items():
+        for name in ("TensorFlowTrainer", "Model", "CallbackList", *UPDATES):
             owner = vars(module).get(name)
-            if owner and owner.__module__ == module.__name__:
-                patch.before(owner, method, self.plan.notice_update)
-        for name in ("TensorFlowTrainer", "Model", "CallbackList"):
-            owner = vars(module).get(name)
-            if owner and owner.__module__ == module.__name__:
+            if not owner or owner.__module__ != module.__name__:
+                continue
+            if name in UPDATES:
+                patch.before(owner, UPDATES[name], self.plan.notice_update)
+            else:
                 for method in wrappers.keys() & vars(owner).keys():
                     patch.around(owner, method, wrappers[method])
 
