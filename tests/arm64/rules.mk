@@ -9,7 +9,6 @@ ARM64_MAKE = $(MAKE) --no-print-directory BUILD=$(ARM64) VARIANT_FLAGS=-Werror \
     CC=aarch64-linux-gnu-gcc AR=aarch64-linux-gnu-ar \
     CPPFLAGS='$(addprefix -isystem ,$(call ARM64_FOLDERS,include))' \
     LDFLAGS='$(addprefix -L,$(call ARM64_FOLDERS,lib))'
-ARM64_TESTS ?= tests
 SHELL_FILES += tests/arm64/make_sysroot
 
 .PHONY: setup-arm64 arm64 arm64-emulated test-arm64 test-arm64-unit test-arm64-commands emulated
@@ -35,7 +34,7 @@ test-arm64-unit: arm64-emulated
 # doubled: qemu takes 160 MiB itself, and reserves a growing block's new place beside the old.
 test-arm64-commands: arm64-emulated
 	TFDUMP_BUILD=$(abspath $(ARM64)/emulated) TFDUMP_CAP_FACTOR=2 \
-	    bats --filter-tags '!release,!native' $(BATS_FLAGS) $(ARM64_TESTS)
+	    bats --filter-tags '!release,!native' $(BATS_FLAGS) tests
 
 # For the inner make. In place of each program, a script that runs it under qemu. The program
 # is hidden beside it, since tfdump looks for the commands beside itself.
